@@ -81,11 +81,6 @@ void finding_free(Finding *finding)
     free(finding);
 }
 
-bool finding_same(const Finding *a, const Finding *b)
-{
-    return a->id == b->id && text_equal(a->key, b->key) && text_equal(a->variant, b->variant);
-}
-
 int finding_compare(const Finding *a, const Finding *b)
 {
     if (a->severity != b->severity)

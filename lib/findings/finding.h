@@ -40,7 +40,6 @@ void finding_set(char **text, const char *format, ...) PRINTF(2, 3);
 
 Finding *finding_copy(const Finding *finding);
 void finding_free(Finding *finding);
-bool finding_same(const Finding *a, const Finding *b);
 
 /* Orders worst first, then by id and subject. */
 int finding_compare(const Finding *a, const Finding *b);

@@ -17,7 +17,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         AUTO_JSON json_object *saved = alert_save(alert);
         Alert *again = alert_load(saved);
 
-        FUZZ_CHECK(again && finding_same(again->finding, alert->finding));
+        FUZZ_CHECK(again);
+
+        AUTO_FREE char *before = alert_identity(alert), *after = alert_identity(again);
+
+        FUZZ_CHECK(text_equal(before, after));
         alert_free(again);
     }
     if (silence)
