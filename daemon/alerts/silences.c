@@ -4,6 +4,7 @@
 
 #include "daemon/alerts/internal.h"
 #include "daemon/core/log.h"
+#include "daemon/store/queries.h"
 #include "daemon/store/records.h"
 #include "daemon/store/store.h"
 

@@ -7,10 +7,8 @@
 #include "daemon/socket/envelope.h"
 #include "daemon/socket/wire.h"
 
-enum {
-    /* A client that has had this many turns without a pause waits until the loop is idle. */
-    EAGER_TURNS_MAX = 16
-};
+/* Requests are served for this long before the loop may do anything else. */
+#define SERVING_SLICE MILLISECOND
 
 struct Connection {
     Connections *all;
@@ -19,7 +17,6 @@ struct Connection {
     sd_event_source *source;
     Request *request; /* the open one; the next line waits for its end */
     bool cut_off;     /* its stream fell behind: it gets what is queued, and nothing more */
-    unsigned eager_turns;
     Usec last_active;
 };
 
@@ -47,6 +44,7 @@ static void connection_free(Connection *connection)
     while (all->items[index] != connection)
         index++;
     REMOVE_AT(all->items, all->count, index);
+    fair_queue_remove(&all->waiting, connection);
     request_cancel(connection->request);
     sd_event_source_disable_unref(connection->source);
     wire_close(&connection->wire);
@@ -116,29 +114,6 @@ static bool is_blank(const char *line, size_t length)
     return length <= REQUEST_SIZE_MAX;
 }
 
-static void serve_one_line(Connection *connection)
-{
-    Wire *wire = &connection->wire;
-    Caller caller = {connection->peer.uid, connection->peer.is_admin, on_answer, connection};
-    size_t length;
-
-    if (!wire_has_line(wire))
-        wire_receive(wire);
-
-    const char *line = wire_take_line(wire, &length);
-    bool is_request = line && !is_blank(line, length);
-
-    if (is_request)
-        connection->request = request_dispatch(connection->all->manager, line, length, &caller);
-    if (!is_request || wire->taken < wire->input.length)
-        connection->eager_turns++;
-    else
-        connection->eager_turns = 0;
-    sd_event_source_set_priority(connection->source, connection->eager_turns > EAGER_TURNS_MAX
-                                                         ? SD_EVENT_PRIORITY_IDLE
-                                                         : SD_EVENT_PRIORITY_NORMAL);
-}
-
 static bool is_finished(const Connection *connection, bool hung_up)
 {
     const Wire *wire = &connection->wire;
@@ -150,18 +125,65 @@ static bool is_finished(const Connection *connection, bool hung_up)
     return wire->backlog == 0 && wire->input_ended && !wire_has_line(wire);
 }
 
-static int on_socket(sd_event_source *source, int fd, uint32_t events, void *userdata)
+static void close_or_wait(Connection *connection, bool hung_up)
 {
-    Connection *connection = userdata;
-
-    if (wire_flush(&connection->wire))
-        connection->last_active = now_usec();
-    if (!connection->request && !connection->cut_off && connection->wire.backlog == 0)
-        serve_one_line(connection);
-    if (is_finished(connection, events & (EPOLLHUP | EPOLLERR)))
+    if (is_finished(connection, hung_up))
         connection_free(connection);
     else
         choose_events(connection);
+}
+
+static void serve_one_line(Connection *connection)
+{
+    Caller caller = {connection->peer.uid, connection->peer.is_admin, on_answer, connection};
+    size_t length;
+    const char *line = wire_take_line(&connection->wire, &length);
+
+    if (!is_blank(line, length))
+        connection->request = request_dispatch(connection->all->manager, line, length, &caller);
+    close_or_wait(connection, false);
+}
+
+static void serve_waiting(void *userdata)
+{
+    Connections *all = userdata;
+    Usec end = now_usec() + SERVING_SLICE;
+
+    for (Connection *next; (next = fair_queue_take(&all->waiting));) {
+        serve_one_line(next);
+        if (now_usec() >= end)
+            break;
+    }
+    if (all->waiting.count > 0)
+        timer_set(all->turns, 0);
+}
+
+static bool has_next_request(Connection *connection)
+{
+    Wire *wire = &connection->wire;
+
+    if (connection->request || connection->cut_off || wire->backlog > 0)
+        return false;
+    if (!wire_has_line(wire))
+        wire_receive(wire);
+    return wire_has_line(wire);
+}
+
+/* Only moves bytes, which is cheap. What a request costs is spent in its user's turn. */
+static int on_socket(sd_event_source *source, int fd, uint32_t events, void *userdata)
+{
+    Connection *connection = userdata;
+    Connections *all = connection->all;
+
+    if (wire_flush(&connection->wire))
+        connection->last_active = now_usec();
+    if (!has_next_request(connection)) {
+        close_or_wait(connection, events & (EPOLLHUP | EPOLLERR));
+        return 0;
+    }
+    sd_event_source_set_enabled(source, SD_EVENT_OFF);
+    fair_queue_add(&all->waiting, connection->peer.uid, connection);
+    timer_set_within(all->turns, 0);
     return 0;
 }
 
@@ -184,14 +206,16 @@ static int check_limits(const Connections *all, SocketPeer peer, Error *error)
     return 0;
 }
 
-void connections_add(Connections *all, int fd, SocketPeer peer)
+bool connections_add(Connections *all, int fd, SocketPeer peer)
 {
     Error error;
 
     if (check_limits(all, peer, &error) < 0) {
         refuse_client(fd, "busy", error.message);
-        return;
+        return false;
     }
+    if (!all->turns)
+        all->turns = timer_new(all->manager->event, "socket-turns", serve_waiting, all);
 
     Connection *connection = NEW(Connection);
 
@@ -202,10 +226,11 @@ void connections_add(Connections *all, int fd, SocketPeer peer)
                         connection) < 0) {
         send_error(&connection->wire, "unavailable", "the daemon is out of resources");
         connection_free(connection);
-        return;
+        return false;
     }
-    /* The request is usually there already, which saves waiting for a turn. */
+    /* The request is usually there already, which saves a round of the loop. */
     on_socket(connection->source, fd, EPOLLIN, connection);
+    return true;
 }
 
 void connections_close_idle(Connections *all, Usec now)
@@ -224,4 +249,6 @@ void connections_clear(Connections *all)
     while (all->count > 0)
         connection_free(all->items[all->count - 1]);
     free(TAKE(all->items));
+    fair_queue_clear(&all->waiting);
+    timer_free(TAKE(all->turns));
 }

@@ -1,8 +1,9 @@
-/* The connected clients. Each gets its answers in order, and none can hold up another. */
+/* The connected clients. Each gets its answers in order, and users take turns. */
 #pragma once
 
 #include "daemon/core/manager.h"
 #include "daemon/socket/peer.h"
+#include "lib/base/fair_queue.h"
 
 typedef struct Connection Connection;
 
@@ -11,10 +12,12 @@ typedef struct Connections {
     Manager *manager;
     Connection **items;
     size_t count;
+    FairQueue waiting; /* those whose next request has arrived, by user */
+    Timer *turns;
 } Connections;
 
-/* Takes over `fd`, and serves it or, past a limit, refuses it. */
-void connections_add(Connections *all, int fd, SocketPeer peer);
+/* Takes over `fd`, and serves it. Past a limit, refuses it and returns false. */
+bool connections_add(Connections *all, int fd, SocketPeer peer);
 
 /* Closes those that have neither asked nor read for too long, unless they wait for an answer. */
 void connections_close_idle(Connections *all, Usec now);

@@ -11,6 +11,12 @@
 #define ACCEPT_PAUSE (200 * MILLISECOND)
 #define IDLE_CHECK_INTERVAL (IDLE_TIME_MAX / 6)
 
+/* For each round of the loop. Everyone connects through one queue, so a flood must drain fast. */
+enum {
+    ADMISSIONS_AT_ONCE = 16,
+    ACCEPTS_AT_ONCE = 512,
+};
+
 typedef struct Server {
     Listener listener;
     sd_event_source *source;
@@ -65,20 +71,33 @@ static void on_accept_failure(Server *server, int code)
     reserve_spare(server);
 }
 
+static bool admit(Server *server, int fd)
+{
+    SocketPeer peer;
+
+    if (identify_peer(fd, server->admin_group, &peer) < 0) {
+        refuse_client(fd, "permission_denied", "the kernel did not say who is asking");
+        return false;
+    }
+    timer_set_within(server->idle_timer, IDLE_CHECK_INTERVAL);
+    return connections_add(&server->connections, fd, peer);
+}
+
 static int on_listener(sd_event_source *source, int listener_fd, uint32_t events, void *userdata)
 {
     Server *server = userdata;
-    int fd = accept_client(server);
-    SocketPeer peer;
+    unsigned admitted = 0;
 
-    if (fd < 0) {
-        if (errno != EAGAIN && errno != ECONNABORTED)
-            on_accept_failure(server, errno);
-    } else if (identify_peer(fd, server->admin_group, &peer) < 0) {
-        refuse_client(fd, "permission_denied", "the kernel did not say who is asking");
-    } else {
-        connections_add(&server->connections, fd, peer);
-        timer_set_within(server->idle_timer, IDLE_CHECK_INTERVAL);
+    for (unsigned i = 0; i < ACCEPTS_AT_ONCE && admitted < ADMISSIONS_AT_ONCE; i++) {
+        int fd = accept_client(server);
+
+        if (fd < 0) {
+            /* Out of descriptors, accept() fails even when nobody waits. */
+            if (i == 0 && errno != EAGAIN && errno != ECONNABORTED)
+                on_accept_failure(server, errno);
+            break;
+        }
+        admitted += admit(server, fd);
     }
     return 0;
 }

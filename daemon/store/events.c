@@ -1,5 +1,6 @@
 #include "daemon/store/events.h"
 
+#include "daemon/store/queries.h"
 #include "lib/alerts/moment.h"
 
 enum {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "daemon/store/events.h"
+#include "daemon/store/queries.h"
 #include "lib/alerts/sample.h"
 
 enum {

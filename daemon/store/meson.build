@@ -5,6 +5,7 @@ daemon_sources += files(
   'followers.c',
   'history.c',
   'history_query.c',
+  'queries.c',
   'recorder.c',
   'store.c',
   'tables.c',

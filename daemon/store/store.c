@@ -1,33 +1,13 @@
 #include "daemon/store/store.h"
 
-#include <stdatomic.h>
-
 #include "daemon/core/log.h"
 #include "daemon/store/events.h"
-#include "daemon/store/followers.h"
 #include "daemon/store/records.h"
+#include "daemon/store/state.h"
 #include "daemon/store/trim.h"
 
 #define STALL_TIME (30 * SECOND)
 #define CLOCK_PROBATION HOUR
-
-typedef struct Store {
-    Manager *manager;
-    Recorder *recorder; /* the worker's, once that runs */
-    Worker *worker;
-    json_object *recalled;
-    RecorderHealth health;
-    Followers followers;
-
-    Batch pending;
-    bool has_pending, overflowed;
-    unsigned n_writing;
-    Usec writing_since;
-    Timer *flush_timer, *retry_timer;
-    Usec retry_delay;
-
-    Usec wall_offset, clock_trusted_from;
-} Store;
 
 typedef struct WriteJob {
     Store *store;
@@ -38,16 +18,7 @@ typedef struct WriteJob {
     RecorderHealth health;
 } WriteJob;
 
-typedef struct QueryJob {
-    Store *store;
-    Recorder *recorder;
-    _Atomic(Request *) request; /* NULL once the caller has gone */
-    const StoreQuery *query;
-    void *userdata;
-    RecorderHealth health;
-} QueryJob;
-
-static void note_health(Store *store, const RecorderHealth *health)
+void store_note_health(Store *store, const RecorderHealth *health)
 {
     const RecorderHealth *before = &store->health;
 
@@ -102,7 +73,7 @@ static void finish_write(void *userdata, bool cancelled)
     if (!cancelled) {
         store->n_writing--;
         store->writing_since = now_usec();
-        note_health(store, &job->health);
+        store_note_health(store, &job->health);
         followers_tell(&store->followers, &job->batch.events);
         if (store->has_pending)
             timer_set_within(store->flush_timer, 0);
@@ -128,8 +99,8 @@ static void on_flush(void *userdata)
 {
     Store *store = userdata;
 
-    if (store->has_pending && store->n_writing == 0)
-        submit_pending(store, false);
+    if (store->n_writing == 0)
+        store_flush(store);
 }
 
 static void on_retry(void *userdata)
@@ -187,57 +158,15 @@ void store_add_sample(Manager *manager, const Record *sample)
     schedule_flush(manager->store);
 }
 
-static bool run_query(void *userdata)
+void store_flush(Store *store)
 {
-    QueryJob *job = userdata;
-
-    if (job->request && job->query->run)
-        job->query->run(job->recorder, job->userdata);
-    job->health = recorder_health(job->recorder);
-    return true;
-}
-
-static void finish_query(void *userdata, bool cancelled)
-{
-    AUTO_FREE QueryJob *job = userdata;
-
-    if (!cancelled) {
-        note_health(job->store, &job->health);
-        if (job->request)
-            job->query->answer(job->store->manager, job->request, job->userdata);
-    }
-    job->query->free(job->userdata);
-}
-
-static void abandon_query(void *userdata)
-{
-    ((QueryJob *)userdata)->request = NULL;
-}
-
-static bool is_stalled(const Store *store)
-{
-    return store->n_writing > 0 && now_usec() - store->writing_since > STALL_TIME;
-}
-
-void store_query(Manager *manager, Request *request, const StoreQuery *query, void *userdata)
-{
-    static const Task task = {run_query, finish_query};
-    Store *store = manager->store;
-
-    if (is_stalled(store)) {
-        request_fail(request, "unavailable", "the disk of %s does not answer",
-                     manager->options.state_dir);
-        query->free(userdata);
-        return;
-    }
-
-    QueryJob *job = NEW(QueryJob);
-
-    *job = (QueryJob){store, store->recorder, request, query, userdata};
     if (store->has_pending)
         submit_pending(store, false);
-    request_on_cancel(request, abandon_query, job);
-    worker_submit(store->worker, &task, job);
+}
+
+bool store_is_stalled(const Store *store)
+{
+    return store->n_writing > 0 && now_usec() - store->writing_since > STALL_TIME;
 }
 
 void store_follow(Manager *manager, Request *request)
@@ -254,7 +183,7 @@ static void describe(Manager *manager, Detail detail, json_object *document)
 {
     const Store *store = manager->store;
     json_object *json = json_add_object(document, "store");
-    bool stalled = is_stalled(store);
+    bool stalled = store_is_stalled(store);
 
     json_add_bool(json, "ok", !store->health.failing && !stalled);
     json_add_string(json, "problem", stalled ? "the disk does not answer" : store->health.problem);
@@ -279,7 +208,7 @@ static int start(Manager *manager, Error *error)
     store->recalled = recorder_state(store->recorder);
 
     RecorderHealth health = recorder_health(store->recorder);
-    note_health(store, &health);
+    store_note_health(store, &health);
 
     int r = worker_new(manager->mailbox, "store", &store->worker);
     if (r < 0)
@@ -308,6 +237,7 @@ static void stop(Manager *manager)
     timer_free(store->flush_timer);
     timer_free(store->retry_timer);
     json_object_put(store->recalled);
+    fair_queue_clear(&store->queries);
 }
 
 const Service store_service = {

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "lib/base/fair_queue.h"
 #include "lib/base/json.h"
 #include "lib/base/parse.h"
 
@@ -102,6 +103,31 @@ static void test_documents_of_the_wrong_shape_give_fallbacks(void **state)
         fail_msg("a number has no items, but gave %s", json_text(item));
 }
 
+/* Each letter is an item of the owner of that name, and each dot takes one. */
+static Phrase order_of_turns(const char *script)
+{
+    CLEANUP(fair_queue_clear) FairQueue queue = {0};
+    Phrase order = {0};
+    size_t length = 0;
+
+    for (const char *next = script; *next; next++) {
+        if (*next == '.')
+            order.text[length++] = *(char *)fair_queue_take(&queue);
+        else
+            fair_queue_add(&queue, (uint32_t)*next, (void *)next);
+    }
+    assert_null(fair_queue_take(&queue));
+    return order;
+}
+
+static void test_owners_take_turns(void **state)
+{
+    assert_string_equal(order_of_turns("aaaabbc.......").text, "abcabaa");
+    /* A latecomer has saved up no turns, and one who asks again at once gets no more of them. */
+    assert_string_equal(order_of_turns("aaaaa..bb.....").text, "aaababa");
+    assert_string_equal(order_of_turns("aaab..b..b..").text, "ababab");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -110,6 +136,7 @@ int main(void)
         cmocka_unit_test(test_durations),
         cmocka_unit_test(test_wall_times),
         cmocka_unit_test(test_numbers),
+        cmocka_unit_test(test_owners_take_turns),
         cmocka_unit_test(test_documents_of_the_wrong_shape_give_fallbacks),
     };
 

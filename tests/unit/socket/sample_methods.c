@@ -3,7 +3,7 @@
 #include "daemon/core/services.h"
 
 Request *open_request;
-unsigned changes_made;
+unsigned changes_made, changes_before_later;
 
 static void echo(Manager *manager, Request *request)
 {
@@ -38,6 +38,7 @@ static void forget(void *userdata)
 static void later(Manager *manager, Request *request)
 {
     open_request = request;
+    changes_before_later = changes_made;
     request_on_cancel(request, forget, NULL);
 }
 

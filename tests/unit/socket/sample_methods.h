@@ -11,4 +11,4 @@
 
 /* The newest open request for "later"; NULL once it is cancelled. */
 extern Request *open_request;
-extern unsigned changes_made;
+extern unsigned changes_made, changes_before_later;

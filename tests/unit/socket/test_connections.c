@@ -10,6 +10,7 @@
 #define ECHO "{\"method\":\"echo\"}\n"
 #define ECHOED "{\"result\":{}}\n"
 #define LATER "{\"method\":\"later\"}\n"
+#define CHANGE "{\"method\":\"change\",\"params\":{\"port\":\"p\"}}\n"
 #define LARGE "{\"method\":\"large\",\"params\":{\"size\":40000000}}\n"
 #define LARGE_LENGTH (40000000 + strlen("{\"result\":\"\"}\n"))
 
@@ -23,6 +24,7 @@ static size_t n_clients;
 
 static int set_up(void **state)
 {
+    changes_made = 0;
     return sd_event_new(&manager.event);
 }
 
@@ -114,7 +116,7 @@ static void cancels_for_a_client_that_left(void **state)
 {
     int fd = connect_as(admin, "");
 
-    say(fd, ECHO "{\"method\":\"change\",\"params\":{\"port\":\"p\"}}\n" LATER);
+    say(fd, ECHO CHANGE LATER);
     close_fd(&clients[0]);
     run_until_idle();
     assert_int_equal(changes_made, 1);
@@ -125,25 +127,15 @@ static void cancels_for_a_client_that_left(void **state)
 static void a_flood_gives_way(void **state)
 {
     enum {
-        FLOODERS = 4,
-        TURNS = 20
+        FLOODERS = 50
     };
-    Buffer flood = {0};
 
-    for (int i = 0; i < 100; i++)
-        buffer_add(&flood, ECHO);
     for (int i = 0; i < FLOODERS; i++)
-        connect_as(bob, flood.data);
-    buffer_clear(&flood);
-    for (int i = 0; i < FLOODERS * TURNS; i++)
-        sd_event_run(manager.event, 0);
-
-    int fd = connect_as(alice, "");
-    char answer[64];
-
-    say(fd, ECHO);
-    sd_event_run(manager.event, 0);
-    assert_int_equal(read(fd, answer, sizeof(answer)), strlen(ECHOED));
+        connect_as(admin, CHANGE CHANGE);
+    connect_as(alice, LATER);
+    run_until_idle();
+    assert_int_equal(changes_made, 2 * FLOODERS);
+    assert_int_equal(changes_before_later, 1);
 }
 
 static void bounds_unread_answers(void **state)
@@ -163,6 +155,7 @@ static void cuts_off_a_stream_that_is_not_read(void **state)
     AUTO_FREE char *item = xasprintf("%10000s", "");
     int fd = connect_as(alice, LATER);
 
+    run_until_idle();
     for (int i = 0; i < 5000; i++)
         request_stream(open_request, json_new_string(item));
     assert_contains(read_all(fd), "\"}\n{\"error\":{\"code\":\"busy\"");

@@ -1,0 +1,85 @@
+#include "daemon/store/queries.h"
+
+#include "daemon/store/state.h"
+
+typedef struct QueryJob {
+    Store *store;
+    Recorder *recorder;
+    Request *request; /* NULL once the caller has gone */
+    const StoreQuery *query;
+    void *userdata;
+    RecorderHealth health;
+} QueryJob;
+
+static void start_next(Store *store);
+
+static void job_free(QueryJob *job)
+{
+    job->query->free(job->userdata);
+    free(job);
+}
+
+static bool run_query(void *userdata)
+{
+    QueryJob *job = userdata;
+
+    if (job->query->run)
+        job->query->run(job->recorder, job->userdata);
+    job->health = recorder_health(job->recorder);
+    return true;
+}
+
+static void finish_query(void *userdata, bool cancelled)
+{
+    QueryJob *job = userdata;
+    Store *store = job->store;
+
+    if (!cancelled) {
+        store_note_health(store, &job->health);
+        if (job->request)
+            job->query->answer(store->manager, job->request, job->userdata);
+        store->querying = false;
+        start_next(store);
+    }
+    job_free(job);
+}
+
+static void start_next(Store *store)
+{
+    static const Task task = {run_query, finish_query};
+    QueryJob *job = store->querying ? NULL : fair_queue_take(&store->queries);
+
+    if (!job)
+        return;
+    store_flush(store);
+    store->querying = true;
+    worker_submit(store->worker, &task, job);
+}
+
+static void abandon_query(void *userdata)
+{
+    QueryJob *job = userdata;
+
+    job->request = NULL;
+    if (fair_queue_remove(&job->store->queries, job))
+        job_free(job);
+}
+
+void store_query(Manager *manager, Request *request, const StoreQuery *query, void *userdata)
+{
+    Store *store = manager->store;
+
+    if (store_is_stalled(store)) {
+        request_fail(request, "unavailable", "the disk of %s does not answer",
+                     manager->options.state_dir);
+        query->free(userdata);
+        return;
+    }
+
+    QueryJob *job = NEW(QueryJob);
+
+    *job = (QueryJob){store, store->recorder, request, query, userdata};
+    request_on_cancel(request, abandon_query, job);
+    fair_queue_add(&store->queries, request_caller(request)->uid, job);
+    start_next(store);
+}

@@ -1,0 +1,36 @@
+/* What the files of the store service share. */
+#pragma once
+
+#include "daemon/core/manager.h"
+#include "daemon/store/followers.h"
+#include "daemon/store/recorder.h"
+#include "lib/base/fair_queue.h"
+
+typedef struct Store {
+    Manager *manager;
+    Recorder *recorder; /* the worker's, once that runs */
+    Worker *worker;
+    json_object *recalled;
+    RecorderHealth health;
+    Followers followers;
+
+    Batch pending;
+    bool has_pending, overflowed;
+    unsigned n_writing;
+    Usec writing_since;
+    Timer *flush_timer, *retry_timer;
+    Usec retry_delay;
+
+    FairQueue queries; /* that wait for the running one */
+    bool querying;
+
+    Usec wall_offset, clock_trusted_from;
+} Store;
+
+/* Hands what is pending to the worker, ahead of any query. */
+void store_flush(Store *store);
+
+void store_note_health(Store *store, const RecorderHealth *health);
+
+/* Whether a write has hung for so long that nobody should wait for it. */
+bool store_is_stalled(const Store *store);
