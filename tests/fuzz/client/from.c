@@ -1,36 +1,39 @@
-/* Any file, through every command that can show one. What is printed must be inert. */
+/* Any file, through the commands that can show one. What is printed must be inert. */
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "client/commands.h"
 #include "client/top/view.h"
 #include "client/ui/ui.h"
+#include "tests/fuzz/client/views.h"
 #include "tests/fuzz/fuzz.h"
 
-static void run(const Command *command, const char *path, const char *option)
+static void run_command(const char *name, const char *option, const char *text)
 {
-    const char *words[8] = {"ibhealthctl", command->name, "--from", path};
+    AUTO_CLOSE int fd = memfd_create("document", 0);
+    Phrase path = phrase("/proc/self/fd/%d", fd);
+    const char *arguments = command_find(name)->arguments;
+    const char *words[8] = {"ibhealthctl", name, "--from", path.text};
     int count = 4;
 
-    if (command->arguments && command->arguments[0] != '[')
+    FUZZ_CHECK(write(fd, text, strlen(text)) == (ssize_t)strlen(text));
+    if (arguments && arguments[0] != '[')
         words[count++] = "mlx5_0/1";
     if (option)
         words[count++] = option;
     run_command_line(count, (char **)words);
 }
 
-static void run_all(const char *path, const char *text)
+static void show(size_t index, const char *text)
 {
     CLEANUP(view_clear) View view = {0};
 
-    FOR_EACH_COMMAND(entry)
-    run(*entry, path, NULL);
-    run(command_find("report"), path, "--redact");
-    run(command_find("fabric"), path, "--all");
-    run(command_find("fabric"), path, "--dot");
-    run(command_find("status"), path, "--json");
-    view_update(&view, json_tokener_parse(text));
-    view_print(&view);
+    run_command(views[index].command, views[index].option, text);
+    /* Without a terminal, that command stops before it draws. */
+    if (text_equal(views[index].command, "top")) {
+        view_update(&view, json_tokener_parse(text));
+        view_print(&view);
+    }
 }
 
 static void check_inert(char *output)
@@ -44,12 +47,10 @@ static void check_inert(char *output)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    AUTO_CLOSE int fd = memfd_create("document", 0);
     AUTO_FREE char *text = fuzz_text(data, size), *output = NULL;
     FILE *real_stdout = stdout, *real_stderr = stderr;
     size_t length;
 
-    FUZZ_CHECK(write(fd, data, size) == (ssize_t)size);
     setenv("LC_ALL", size % 2 ? "C" : "C.UTF-8", true);
     setenv("COLUMNS", size % 3 ? "80" : "5", true);
     setenv("NO_COLOR", "1", true);
@@ -57,7 +58,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     stdout = stderr = must_have(open_memstream(&output, &length));
     ui_redirect(stdout);
-    run_all(phrase("/proc/self/fd/%d", fd).text, text);
+    if (names_view(text[0]))
+        show((size_t)(text[0] - FIRST_VIEW), text + 1);
+    else
+        for (size_t i = 0; i < ELEMENTS(views); i++)
+            show(i, text);
     ui_redirect(NULL);
     fclose(stdout);
     stdout = real_stdout;

@@ -1,3 +1,4 @@
 fuzz_targets += {
   'from': {'sources': files('from.c', 'mutate.c'), 'needs': client_dep, 'seeds': 'client/seeds'},
+  'command-line': {'sources': files('command_line.c'), 'needs': client_dep, 'seeds': 'client/words'},
 }

@@ -1,5 +1,6 @@
 /* Changing bytes mostly breaks the JSON. This swaps its values for odd ones, to reach renderers. */
 #include "lib/base/json.h"
+#include "tests/fuzz/client/views.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Weak, because the program that only replays seeds has no libFuzzer. */
@@ -55,15 +56,34 @@ static void mutate(json_object *parent, unsigned *seed)
     }
 }
 
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t size_max, unsigned seed)
+static size_t mutate_document(uint8_t *data, size_t size, size_t size_max, unsigned *seed)
 {
     AUTO_FREE char *text = fuzz_text(data, size);
     AUTO_JSON json_object *document = json_tokener_parse(text);
 
-    if (!document || one_in(4, &seed))
+    if (!document || one_in(4, seed))
         return LLVMFuzzerMutate(data, size, size_max);
-    mutate(document, &seed);
-    size = MIN(strlen(json_text(document)), size_max);
-    memcpy(data, json_text(document), size);
+    mutate(document, seed);
+
+    const char *mutated = json_text(document);
+
+    size = MIN(strlen(mutated), size_max);
+    memcpy(data, mutated, size);
     return size;
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t size_max, unsigned seed)
+{
+    bool has_view = size > 0 && names_view(data[0]);
+
+    if (size_max < 2)
+        return size;
+    if (!has_view) {
+        size = MIN(size + 1, size_max);
+        memmove(data + 1, data, size - 1);
+    }
+    if (has_view && !one_in(8, &seed))
+        return 1 + mutate_document(data + 1, MIN(size, size_max) - 1, size_max - 1, &seed);
+    data[0] = (uint8_t)(FIRST_VIEW + (size_t)rand_r(&seed) % ELEMENTS(views));
+    return MIN(size, size_max);
 }

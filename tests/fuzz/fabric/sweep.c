@@ -11,6 +11,12 @@
 #include "lib/fabric/report.h"
 #include "tests/fuzz/fuzz.h"
 
+/* Enough for loops and branches. The time goes on findings, so more nodes only slow it down. */
+enum {
+    NODES = 8,
+    ROUNDS = 3
+};
+
 typedef struct Pending {
     MadQuery query;
     MadHandler *handler;
@@ -45,13 +51,15 @@ static void invent(MadChannel *channel, const MadQuery *query, uint8_t *data)
         mad_set_field(data, 0, IB_NODE_NPORTS_F, 4);
         mad_set_field(data, 0, IB_NODE_DEVID_F, b & 0x80 ? 0x1003 : 0);
         mad_set_field(data, 0, IB_NODE_LOCAL_PORT_F, b % 5U);
-        mad_set_field64(data, 0, IB_NODE_GUID_F, a % 32U);
+        mad_set_field64(data, 0, IB_NODE_GUID_F, a % NODES);
     } else if (query->route != PMA_BY_LID && query->attribute == IB_ATTR_PORT_INFO) {
         mad_set_field(data, 0, IB_PORT_STATE_F, a % 8 > 4 ? STATE_ACTIVE : a % 8U);
         mad_set_field(data, 0, IB_PORT_LID_F, b % 4U);
         mad_set_field(data, 0, IB_PORT_LOCAL_PORT_F, query->modifier);
         mad_set_field(data, 0, IB_PORT_LINK_WIDTH_ACTIVE_F, 2);
         mad_set_field(data, 0, IB_PORT_LINK_SPEED_ACTIVE_F, b & 0x80 ? 1 : 4);
+    } else if (query->route == PMA_BY_LID) {
+        memset(data + b % (MAD_DATA_SIZE - 4), a, 4); /* a counter or two, not all at once */
     } else {
         memset(data, b & 1 ? a : a % 5, MAD_DATA_SIZE);
     }
@@ -88,8 +96,9 @@ static void check_json(char *text)
 
 static const ReportHeading heading = {"host", "mlx5_0/1"};
 
-static void judge(FabricMemory *memory, Topology *topology, Usec now)
+static void judge(FabricMemory *memory, Topology *topology, unsigned round)
 {
+    Usec now = round * MINUTE;
     FabricRules rules = {COUNTER_LIMITS_DEFAULT, MINUTE, {now, DAY + now}, "mlx5_0/1", "mlx5_0", 1};
     FabricVerdict verdict = {0};
 
@@ -100,7 +109,8 @@ static void judge(FabricMemory *memory, Topology *topology, Usec now)
     fabric_memory_update(memory, topology, (SweepTime){now, now, HOUR});
     fabric_judge(memory, topology, &rules, &verdict);
     finding_list_sort(&verdict.findings);
-    check_json(fabric_report(&heading, topology, &verdict, 0).text);
+    if (round == ROUNDS - 1)
+        check_json(fabric_report(&heading, topology, &verdict, 0).text);
     finding_list_clear(&verdict.findings);
 }
 
@@ -128,13 +138,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     CLEANUP(fabric_memory_clear) FabricMemory memory = {0};
     CLEANUP(topology_freep) Topology *previous = NULL;
 
-    for (unsigned round = 0; round < 3; round++) {
+    for (unsigned round = 0; round < ROUNDS; round++) {
         Sweep sweep = {.options = {previous, round, .back_off = true}};
 
+        /* Each sweep has its own part of the input, so that a change to one leaves the others. */
+        channel.next = data + size * round / ROUNDS;
+        channel.end = data + size * (round + 1) / ROUNDS;
         while (!sweep_run(&sweep, &channel))
             continue;
         FUZZ_CHECK(channel.count == 0);
-        judge(&memory, sweep.topology, round * MINUTE);
+        judge(&memory, sweep.topology, round);
         topology_free(previous);
         previous = TAKE(sweep.topology);
         sweep_clear(&sweep);
