@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Daemon, Rxe, Subnet, Sysroot, Terminal, fat_tree
+from harness import Daemon, Rxe, Subnet, Sysroot, Terminal, fat_tree, popen
 
 os.umask(0o022)  # tests that drop privileges must be able to read what the others wrote
 
@@ -30,6 +30,18 @@ def cleanup(scratch):
     """An ExitStack, so that what a test starts last ends first."""
     with contextlib.ExitStack() as stack:
         yield stack
+
+
+@pytest.fixture
+def spawn(cleanup):
+    """spawn(*command, ...) is popen for a program that is killed when the test ends."""
+
+    def start(*command, **options):
+        process = cleanup.enter_context(popen(*command, **options))
+        cleanup.callback(process.kill)
+        return process
+
+    return start
 
 
 def new_directory(parent, prefix):

@@ -42,5 +42,5 @@ def test_the_units_exposure_is_at_most_2_5(tree):
 
 
 def test_the_client_links_no_rdma_library(tree):
-    needed = run("readelf", "--dynamic", tree / "usr/bin/ibhealthctl", check=True).stdout
-    assert "libjson-c" in needed and "libib" not in needed
+    libraries = run("ldd", tree / "usr/bin/ibhealthctl", check=True).stdout
+    assert "libjson-c" in libraries and not re.search(r"libib|librdma", libraries)

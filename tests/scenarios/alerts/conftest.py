@@ -1,4 +1,4 @@
-"""A node whose link can be made slow, a hook that takes notes, and a clock that can be stepped."""
+"""A hook that takes notes, and a clock that can be stepped."""
 
 import datetime
 import json
@@ -6,37 +6,7 @@ import os
 
 import pytest
 
-from harness import BUILD, run, wait_for
-
-
-class Cable:
-    """The one port of a machine. A daemon that has seen it well finds it critical when slow."""
-
-    finding = "link.speed_downgrade"
-
-    def __init__(self, sysroot):
-        self.adapter = sysroot.add_adapter()
-        self.port = self.adapter.port
-
-    def degrade(self, node=None):
-        self.port.up("100 Gb/sec (4X EDR)")
-        return node and node.wait_finding(self.finding, severity="critical", clearing=False)
-
-    def mend(self, node=None):
-        self.port.up()
-        if node:
-            node.wait_cleared(self.finding)
-
-    def kinds(self, events):
-        return [event["event"] for event in events if event["finding"]["id"] == self.finding]
-
-    def story(self, node, **params):
-        return self.kinds(node.request("events", **params)["events"])
-
-
-@pytest.fixture
-def cable(sysroot):
-    return Cable(sysroot)
+from harness import BUILD, wait_for
 
 
 class Hook:
@@ -93,11 +63,3 @@ class WallClock:
 @pytest.fixture
 def clock(scratch):
     return WallClock(scratch / "clock")
-
-
-@pytest.fixture
-def after_mounting():
-    """after_mounting(script) is a wrapper that runs it in a mount namespace of the daemon's own."""
-    unshare = ["unshare", "--map-root-user", "--mount"]
-    assert run(*unshare, "true").returncode == 0, "these tests need user namespaces"
-    return lambda script: [*unshare, "sh", "-ec", f'{script}; exec "$@"', "sh"]

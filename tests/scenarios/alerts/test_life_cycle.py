@@ -7,7 +7,7 @@ import socket
 import subprocess
 import time
 
-from harness import ROOT, holds_for, popen, wait_for
+from harness import ROOT, holds_for, wait_for
 
 
 def test_raised_changed_cleared(daemon, sysroot, cable, hook):
@@ -96,14 +96,12 @@ def test_kill_9_loses_no_event_that_was_shown(daemon, sysroot, cable):
     assert story == (["raised", "cleared"] * len(story))[:len(story)]
 
 
-def test_follow_shows_the_past_and_then_each_event(daemon, sysroot, cable, scratch, cleanup):
+def test_follow_shows_the_past_and_then_each_event(daemon, sysroot, cable, scratch, spawn):
     node = daemon(sysroot=sysroot)
     cable.degrade(node)
     output = scratch / "output"
     with output.open("w") as file:
-        client = popen(*node.ctl_command("events", "-f"), stdout=file, stderr=subprocess.STDOUT)
-    cleanup.enter_context(client)
-    cleanup.callback(client.kill)
+        client = spawn(*node.ctl_command("events", "-f"), stdout=file, stderr=subprocess.STDOUT)
     wait_for(lambda: "raised" in output.read_text(), "the past")
     follow(node).close()
     cable.mend()
@@ -128,6 +126,7 @@ def test_a_stepped_clock_ends_no_hold_or_silence_and_expires_nothing(daemon, sys
     node.reload({"alert": {"hold": 0}})
     assert cable.story(node) == ["raised", "cleared"]
     assert cable.story(node, until="2025-01-01") == ["cleared"]
+    cable.assert_watched(node)
 
 
 def test_the_journal_gets_the_fields_that_the_catalog_uses(

@@ -34,8 +34,7 @@ def wait_store(node, **fields):
 
 def assert_monitors(node, cable):
     before = cable.story(node)
-    cable.degrade(node)
-    cable.mend(node)
+    cable.assert_watched(node)
     assert cable.story(node) == [*before, "raised", "cleared"]
     assert node.request("history", subject="mlx5_0/1")["series"]
 

@@ -1,10 +1,13 @@
 """The harness does what other tests rely on, and fails when it should."""
 
 import os
+import re
+import subprocess
 
 import pytest
 
-from harness import ROOT, back_to_back, fat_tree, render_config, run, wait_for
+from harness import IBHEALTHCTL, ROOT, back_to_back, fat_tree, render_config, run, wait_for
+from harness.limits import memory_cap
 
 
 def test_a_wait_that_fails_says_what_it_saw():
@@ -15,6 +18,14 @@ def test_a_wait_that_fails_says_what_it_saw():
 def test_a_sanitizer_report_fails_the_run():
     with pytest.raises(AssertionError, match="sanitizer report"):
         run("sh", "-c", "echo '==1==ERROR: AddressSanitizer: heap-use-after-free' >&2")
+
+
+def test_a_memory_cap_ends_a_program_that_passes_it(spawn):
+    cap = memory_cap(100)
+    endless = spawn("yes", stdout=subprocess.PIPE).stdout
+    client = spawn(*cap.wrapper, IBHEALTHCTL, "--from", "-", stdin=endless, env=cap.env,
+                   stderr=subprocess.PIPE)
+    assert re.search(rb"mmap_limit|rss limit|out of memory", client.communicate()[1], re.I)
 
 
 def test_configuration_is_overridden_key_by_key():

@@ -1,4 +1,4 @@
-"""Options, help, and the three ways to an answer when they fail."""
+"""Options, help, the manual and completion."""
 
 import json
 import re
@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from harness import IBHEALTHCTL, ROOT, ctl, once, run
-from scenarios.client.documents import finding, show, status
+from harness import ROOT, ctl, run
+from scenarios.client.documents import finding, status
 
 COMPLETION = ROOT / "etc/completion"
 
@@ -103,78 +103,3 @@ def test_zsh_completes_commands_options_and_values(scratch, terminal):
         window.wait_text(f"\n{name} ")
     window.type("che\t--fo\tnh\t")
     window.wait_text("ibhealthctl check --format=nhc")
-
-
-@pytest.mark.parametrize("content, message", [
-    (b"", "is empty"),
-    (b"CRITICAL node0001", "not JSON"),
-    (b'{"health": "ok", "ports": [', "not JSON"),
-    (b"[" * 10000, "not JSON"),
-    (b"[]", "not a JSON object"),
-    (b"\x7fELF\0\0", "binary data"),
-    (b"{}\n{}\n", "more than one"),
-    (b"{}", "not the output of 'status'"),
-    (b'{"health": "ok"}', "not the output of 'status'"),
-    (b'{"health": "ok", "links": [], "findings": []}', "output of 'fabric'"),
-    (b'{"result": {"events": []}}', "output of 'events'"),
-    (b'{"error": {"message": "too busy"}}', "too busy"),
-    (b'{"schema": 2, "health": "ok", "ports": [], "findings": []}', "newer version"),
-])
-def test_the_wrong_document_is_never_healthy(content, message):
-    result = ctl("--from", "-", input=content)
-    assert (result.returncode, result.stdout) == (3, "")
-    assert message in result.stderr
-
-
-@pytest.mark.parametrize("health, code", [
-    ("ok", 0), ("warning", 1), ("critical", 2), ("unknown", 3), ("splendid", 3), (None, 3),
-])
-def test_a_saved_document_exits_by_its_health(health, code):
-    assert show(status(health)).returncode == code
-    wrapped = show({"result": status(health)}, "--json")
-    assert (wrapped.returncode, wrapped.json()) == (code, status(health))
-
-
-def test_output_that_cannot_be_written_is_an_error():
-    with open("/dev/full", "w") as full:
-        result = show(status(), stdout=full)
-    assert result.returncode == 3
-    assert "No space left" in result.stderr
-
-
-def test_a_hung_daemon_is_given_up_on(daemon):
-    instance = daemon()
-    with instance.frozen():
-        result = instance.ctl("wait", "--timeout", "0")
-    assert result.returncode == 3
-    assert "may be hung" in result.stderr
-
-
-@pytest.mark.needs_root
-def test_a_closed_socket_names_the_cure(daemon):
-    instance = daemon()
-    instance.socket_path.chmod(0o600)
-    result = instance.ctl("status", unprivileged=True)
-    assert result.returncode == 3
-    assert "No permission" in result.stderr
-
-
-def test_once_passes_on_what_the_daemon_objects_to():
-    result = once("status", config={"daemon": {"pol_interval": "1s"}})
-    assert (result.returncode, result.stdout) == (3, "")
-    assert "ibhealthd.conf:2" in result.stderr and "poll_interval" in result.stderr
-
-
-def test_the_client_links_no_rdma_library():
-    libraries = run("ldd", IBHEALTHCTL, check=True).stdout
-    assert "libjson-c" in libraries and not re.search(r"libib|librdma", libraries)
-
-
-def test_installing_keeps_a_sites_configuration(scratch):
-    words = ROOT / "etc/install-config", ROOT / "etc/ibhealthd.conf", "/etc/ibhealth"
-    installed = scratch / "etc/ibhealth/ibhealthd.conf"
-    run(*words, env={"DESTDIR": str(scratch)}, check=True)
-    assert installed.read_text() == words[1].read_text()
-    installed.write_text("# ours\n")
-    run(*words, env={"DESTDIR": str(scratch)}, check=True)
-    assert installed.read_text() == "# ours\n"

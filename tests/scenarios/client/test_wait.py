@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness import holds_for, popen
+from harness import holds_for
 from scenarios.client.documents import finding, show, status
 
 JUST_NOW = "2020-01-01T11:59:00.000Z"
@@ -27,16 +27,13 @@ def test_what_blocks(document, code):
     assert show(document, "wait").returncode == code
 
 
-def test_it_outlasts_a_late_daemon_a_restart_and_a_port_in_init(sysroot, daemon, cleanup):
+def test_it_outlasts_a_late_daemon_a_restart_and_a_port_in_init(sysroot, daemon, spawn):
     port = sysroot.add_adapter().port
     port.set(state="2: INIT")
     sysroot.reboot()
     instance = daemon({"alert": {"hold": "1h"}}, sysroot=sysroot, start=False)
     pipe = subprocess.PIPE
-    waiter = cleanup.enter_context(
-        popen(*instance.ctl_command("wait", "-t", "60s"), stdout=pipe, stderr=pipe, text=True)
-    )
-    cleanup.callback(waiter.kill)
+    waiter = spawn(*instance.ctl_command("wait", "-t", "60s"), stdout=pipe, stderr=pipe, text=True)
 
     assert "not running" in waiter.stderr.readline()
     instance.start()

@@ -1,34 +1,44 @@
-"""Configuration files and drop-ins, through ibhealthd --check-config."""
+"""Configuration files and drop-ins, through ibhealthd --check-config under a memory cap."""
 
-import codecs
 import re
 
 import pytest
 
 from harness import IBHEALTHD, run
+from harness.limits import memory_cap
 
-CLEAN = """\
+CAP = memory_cap(160)
+TEN_KILOBYTES = ", ".join(f"compute-node{n:04}" for n in range(600))
+CLEAN = f"""\
 [daemon]
-remote_interval = 45s
+counter_interval = 30s
 [link mlx5_0/1]
 expect = 4X HDR
+ignore = yes
 [probe]
-peers = node[0001-0512], login1
+peers = node[0001-0512], {TEN_KILOBYTES}
 [alert]
 exec = /bin/true --now
 [severity]
 link.flapping = info
 """
 
-SAVED_AS = {
-    "windows": codecs.BOM_UTF8 + CLEAN.replace("\n", "\r\n").encode(),
-    "no last newline": CLEAN.strip().encode(),
-    "tabs": re.sub(r"(?m)^(\S+) = ", r"\t\1\t=\t", CLEAN).encode(),
-    "quotes": re.sub(r"(?m)= (.*)$", r'= "\1"', CLEAN).encode(),
-    "comments": CLEAN.replace("\n", "  # d\xe9j\xe0 vu; it's\n").encode("latin-1"),
-    "by ear": CLEAN.replace("4X HDR", "4x hdr").replace("45s", "45 s").encode(),
-    "capitals": re.sub(r"(?m)^\[?[\w.]+(?=[ \]])", lambda name: name[0].upper(), CLEAN).encode(),
+# In an order in which they can be combined. A lone surrogate stands for a byte that isn't UTF-8.
+HABITS = {
+    "by ear": lambda text: text.replace("4X HDR", "4x hdr").replace("30s", "30 s"),
+    "capital names": lambda text: re.sub(r"(?m)^\[?[\w.]+(?=[ \]])", lambda m: m[0].upper(), text),
+    "capital words": lambda text: text.replace("yes", "Yes").replace("info", "INFO"),
+    "quotes": lambda text: re.sub(r"(?m)= (.*)$", r'= "\1"', text),
+    "tabs": lambda text: re.sub(r"(?m)^(\S+) = ", r"\t\1\t=\t", text),
+    "comments": lambda text: text.replace("\n", "  # d\udce9j\udce0 vu; it's\n"),
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "no last newline": str.rstrip,
+    "BOM": lambda text: "\ufeff" + text,
 }
+
+
+def check_file(path):
+    return run(*CAP.wrapper, IBHEALTHD, "--check-config", "--config", path, env=CAP.env)
 
 
 @pytest.fixture
@@ -38,23 +48,30 @@ def check(scratch):
         for name, text in (drop_ins or {}).items():
             (scratch / "a.conf.d").mkdir(exist_ok=True)
             (scratch / "a.conf.d" / name).write_text(text)
-        return run(IBHEALTHD, "--check-config", "--config", scratch / "a.conf")
+        return check_file(scratch / "a.conf")
 
     return run_check
 
 
 def assert_refused(result, message):
-    assert result.returncode != 0
+    assert result.returncode == 1
     assert message in result.stderr
     assert result.stdout == ""
 
 
-@pytest.mark.parametrize("form", SAVED_AS)
-def test_every_form_means_the_same(check, form):
-    clean = check(CLEAN).stdout
-    assert set(CLEAN.splitlines()) <= set(clean.splitlines())
-    assert check(SAVED_AS[form]).stdout == clean
-    assert check(clean).stdout == clean
+@pytest.mark.parametrize("habits", [*([name] for name in HABITS), list(HABITS)], ids=", ".join)
+def test_every_form_means_the_same(check, habits):
+    text = CLEAN
+    for name in habits:
+        text = HABITS[name](text)
+    assert text != CLEAN
+    assert check(text.encode(errors="surrogateescape")).stdout == check(CLEAN).stdout != ""
+
+
+def test_the_dump_has_every_line_and_reads_back(check):
+    dump = check(CLEAN).stdout
+    assert set(CLEAN.splitlines()) <= set(dump.splitlines())
+    assert check(dump).stdout == dump
 
 
 def test_a_long_peers_line_is_kept_whole(check):
@@ -69,7 +86,7 @@ def test_drop_ins_override_in_the_order_of_their_names(check):
         "30-old.conf.dpkg-old": "nonsense",
         ".#40-editor.conf": "nonsense",
     }).stdout.splitlines()
-    assert {"sl = 2", "pkey = 0x8001", "peers = b", "remote_interval = 45s"} <= set(lines)
+    assert {"sl = 2", "pkey = 0x8001", "peers = b", "counter_interval = 30s"} <= set(lines)
     assert [line for line in lines if line.startswith("link.")] == ["link.* = off"]
 
 
@@ -95,22 +112,37 @@ def test_a_wide_encoding_is_named(check, encoding):
     ("/dev/zero", "larger than the limit of 4 MiB"),
 ])
 def test_an_unusable_file_is_named(scratch, path, message):
-    assert_refused(run(IBHEALTHD, "--check-config", "--config", scratch / path), message)
+    assert_refused(check_file(scratch / path), message)
 
 
-@pytest.mark.parametrize("text, message", [
-    ("[probe]\npeers = n[1-999999999][1-999999999]", "more than 65536 hosts"),
-    ("[probe]\nallow = " + "::1 " * 4097, "more than 4096 networks"),
-    ("[probe]\nports = " + "a " * 1025, "more than 1024 ports"),
-    ("[alert]\nexec = " + "/a " * 257, "more than 256 words"),
-    ("".join(f"[link d{n}]\n" for n in range(1025)), ":1025: more than 1024 [link] sections"),
-], ids=["hosts", "networks", "ports", "words", "links"])
-def test_limits_are_stated(check, text, message):
-    assert_refused(check(text), message)
+@pytest.mark.parametrize("limit, message, text", [
+    (4 << 20, "limit of 4 MiB", lambda n: "#" * n),
+    (65536, ":2: peers: more than 65536 hosts", lambda n: f"[probe]\npeers = n[1-{n}]"),
+    (8, "more than 8 ranges", lambda n: "[probe]\npeers = " + "n[1-2]" * n),
+    (4096, "more than 4096 networks", lambda n: "[probe]\nallow = " + "::1 " * n),
+    (1024, "more than 1024 ports", lambda n: "[probe]\nports = " + "a " * n),
+    (256, "more than 256 words", lambda n: "[alert]\nexec = " + "/bin/true " * n),
+    (1024, ":1025: more than 1024 [link] sections",
+     lambda n: "".join(f"[link d{i}]\n" for i in range(n))),
+], ids=["file", "hosts", "ranges", "networks", "ports", "words", "links"])
+def test_a_limit_can_be_reached_and_not_passed(check, limit, message, text):
+    assert check(text(limit)).returncode == 0
+    assert_refused(check(text(limit + 1)), message)
 
 
-def test_too_many_drop_ins_are_refused(check):
-    assert_refused(check("", {f"{n}.conf": "" for n in range(257)}), "more than 256 .conf files")
+def test_a_vast_range_is_refused_without_being_expanded(check):
+    assert_refused(check("[probe]\npeers = n[1-999999999][1-999999999]"), "more than 65536 hosts")
+
+
+def test_the_limit_on_drop_ins(check):
+    assert check("", {f"{n}.conf": "" for n in range(256)}).returncode == 0
+    assert_refused(check("", {"last.conf": ""}), "more than 256 .conf files")
+
+
+def test_the_limit_on_severity_lines(check):
+    text = "[severity]\n" + "".join(f"{name}.* = off\n" for name in ("link", "cpu", "pcie", "sm"))
+    assert check("", {f"{n}.conf": text for n in range(256)}).returncode == 0
+    assert_refused(check("[severity]\nlink.down = info"), "more than 1024 lines in [severity]")
 
 
 @pytest.mark.parametrize("key, accepted", [("0x5ec2e7\n", True), ("m_key 0x5ec2e7\n", False)])

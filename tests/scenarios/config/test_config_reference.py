@@ -3,7 +3,7 @@
 import configparser
 import re
 
-from harness import ROOT, ibhealthd
+from harness import ROOT, ibhealthd, run
 
 SHIPPED = (ROOT / "etc/ibhealthd.conf").read_text()
 MANUAL = (ROOT / "docs/man/ibhealthd.conf.5.scd").read_text()
@@ -37,3 +37,13 @@ def test_the_manual_gives_every_default():
         for name, body in re.findall(r"(?ms)^# \[(\w+)\]$(.*?)(?=^# )", MANUAL)
     }
     assert documented == defaults()
+
+
+def test_installing_keeps_a_sites_configuration(scratch):
+    words = ROOT / "etc/install-config", ROOT / "etc/ibhealthd.conf", "/etc/ibhealth"
+    installed = scratch / "etc/ibhealth/ibhealthd.conf"
+    run(*words, env={"DESTDIR": str(scratch)}, check=True)
+    assert installed.read_text() == words[1].read_text()
+    installed.write_text("# ours\n")
+    run(*words, env={"DESTDIR": str(scratch)}, check=True)
+    assert installed.read_text() == "# ours\n"

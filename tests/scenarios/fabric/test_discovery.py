@@ -1,5 +1,6 @@
 """What one sweep finds, on subnets of many shapes, against infiniband-diags."""
 
+import os
 import random
 
 import pytest
@@ -198,6 +199,10 @@ def test_names_come_from_the_map_and_equal_ones_are_told_apart(subnet, scratch):
     run = once("fabric", "--all", subnet=net, config={"fabric": {"node_name_map": scratch / "map"}})
     assert "rack 1 top/1" in run.stdout and "leaf001" not in run.stdout
     assert "line 1" in run.stderr
+
+    os.truncate(scratch / "map", (16 << 20) + 1)
+    run = once("fabric", "--all", subnet=net, config={"fabric": {"node_name_map": scratch / "map"}})
+    assert "16 MiB" in run.stderr and "leaf001" in run.stdout
 
 
 def test_an_unusable_port_is_explained(subnet, sysroot):

@@ -189,6 +189,9 @@ def test_status_and_sigterm_during_a_sweep(subnet, daemon, cleanup, rule):
     assert node.status()["ports"][0]["state"] == "Active"
     node.stop()
     assert not any("result" in json.loads(line) for line in lines)
+    net.set_rules("real-widths")
+    node.start()
+    assert node.request("fabric")["findings"] == [], "what it had not reached is not missed"
 
 
 def test_a_client_may_leave_during_its_sweep(subnet, daemon, cleanup):

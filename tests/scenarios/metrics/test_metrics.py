@@ -3,12 +3,11 @@
 import contextlib
 import json
 import re
-import subprocess
 import urllib.parse
 import urllib.request
 from pathlib import Path
 
-from harness import ROOT, ctl, free_port, popen, rule_text, run, wait_for
+from harness import ROOT, ctl, free_port, rule_text, run, wait_for
 
 RULES = ROOT / "etc/prometheus/ibhealth.rules.yml"
 DASHBOARD = ROOT / "etc/grafana/ibhealth.json"
@@ -85,16 +84,7 @@ def test_a_textfile_that_cannot_be_written_stops_nothing(sysroot, daemon, scratc
     instance.wait_log("textfile is being written again")
 
 
-@contextlib.contextmanager
-def running(*command):
-    with popen(*command, stderr=subprocess.DEVNULL) as process:
-        try:
-            yield
-        finally:
-            process.kill()
-
-
-def test_prometheus_fires_the_downgrade_alert(subnet, daemon, scratch, cleanup):
+def test_prometheus_fires_the_downgrade_alert(subnet, daemon, scratch, spawn):
     daemon({"daemon": {"textfile": scratch / "ibhealth.prom"}}, subnet=subnet(**SLOW))
     exporter, server = f"127.0.0.1:{free_port()}", f"127.0.0.1:{free_port()}"
     (scratch / "prometheus.yml").write_text(json.dumps({
@@ -102,15 +92,15 @@ def test_prometheus_fires_the_downgrade_alert(subnet, daemon, scratch, cleanup):
         "rule_files": [str(RULES)],
         "scrape_configs": [{"job_name": "node", "static_configs": [{"targets": [exporter]}]}],
     }))
-    cleanup.enter_context(running(
+    spawn(
         "prometheus-node-exporter", f"--web.listen-address={exporter}",
         "--collector.disable-defaults", "--collector.textfile",
         f"--collector.textfile.directory={scratch}",
-    ))
-    cleanup.enter_context(running(
+    )
+    spawn(
         "prometheus", f"--web.listen-address={server}", f"--config.file={scratch}/prometheus.yml",
         f"--storage.tsdb.path={scratch}/tsdb",
-    ))
+    )
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     def query(expression):

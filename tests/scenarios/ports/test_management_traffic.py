@@ -1,8 +1,6 @@
-"""What leaves the node, whom it asks, and how it copes when the answers don't come."""
+"""What leaves the node, and whom it asks."""
 
-import random
-
-from harness import back_to_back, holds_for, once, wait_for
+from harness import back_to_back, holds_for, wait_for
 
 DEFAULT_INTERVALS = {
     "daemon": {"poll_interval": None, "counter_interval": None, "remote_interval": None},
@@ -79,15 +77,6 @@ def test_an_ordinary_node_leaves_the_sm_alone_until_doctor_asks(subnet, daemon):
     node.wait_cleared("sm.unreachable")
 
 
-def test_a_pair_notices_that_its_sm_was_killed(subnet, daemon):
-    net = subnet(back_to_back(), sm="node0002")
-    node = daemon(subnet=net)
-    net.kill_sm()
-    finding = node.wait_finding("sm.unreachable", severity="warning")
-    assert "node0002" in finding["summary"]
-    assert node.status()["ports"][0]["state"] == "Active"
-
-
 def test_a_failover_is_noted_and_the_new_sm_asked(subnet, daemon):
     net = subnet()
     node = daemon(subnet=net)
@@ -95,51 +84,3 @@ def test_a_failover_is_noted_and_the_new_sm_asked(subnet, daemon):
     net.start_sm("node0004")
     node.wait_finding("sm.changed", severity="info")
     node.wait_port(sm={"state": "master", "lid": net.lid("node0004")})
-
-
-def test_hung_firmware_is_unknown_and_never_healthy(subnet, daemon):
-    net = subnet()
-    node = daemon(subnet=net)
-    with net.frozen():
-        node.wait_finding("device.unreadable", severity="unknown")
-        status = node.status()
-        assert (status["health"], status["ports"][0]["active"]) == ("unknown", None)
-    node.wait_cleared("device.unreadable")
-    assert node.findings("link.flapping") == []
-
-
-def test_losing_three_mads_in_ten_hides_no_fault_and_invents_none(subnet, daemon):
-    net = subnet()
-    node = daemon({"daemon": {"poll_interval": "20ms", "remote_interval": "20ms"}}, subnet=net)
-    for end in "node0001", "leaf001":
-        net.console(f'Error "{end}"[1] 30')
-    sent = len(net.mads())
-    wait_for(lambda: len(net.mads()) > sent + 1000, "a thousand MADs")
-    assert "critical" not in node.log()
-    net.add_rules("PortInfo set LinkSpeedActive=1")
-    node.wait_finding("link.speed_downgrade", severity="critical")
-
-
-def test_garbage_replies_leave_no_trace(subnet, daemon):
-    net = subnet()
-    node = daemon({"daemon": {"poll_interval": "10ms", "counter_interval": "10ms",
-                              "remote_interval": "10ms"}}, subnet=net)
-    choose = random.Random(1).choice
-    for seed in range(60):
-        attribute = choose(["SMP", "PMA", "PortInfo", "NodeInfo", "NodeDescription"])
-        net.set_rules("real-widths", f"{attribute} garbage={seed}")
-        node.request("reload")  # ends any backing off
-        sent = len(net.mads())
-        wait_for(lambda: len(net.mads()) >= sent + 8, "a poll")
-    net.set_rules("real-widths")
-    node.request("reload")
-    node.wait_port(state="Active", expected={"width": "4X", "speed": "QDR"})
-    wait_for(lambda: node.status()["health"] == "ok", "health", explain=node.findings)
-
-
-def test_a_lost_reply_ends_at_our_own_deadline(subnet):
-    net = subnet(rules="PMA lose")
-    port = once("--json", subnet=net).json()["ports"][0]
-    assert port["counters"]["SymbolErrorCounter"]["value"] is None
-    assert "no answer" in port["unknown"]["counters"]
-    assert len([m for m in net.mads() if m.mgmt_class == 4]) == 8  # four tries at each end

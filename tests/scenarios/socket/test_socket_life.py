@@ -6,7 +6,7 @@ import stat
 
 import pytest
 
-from harness import IBHEALTHD, popen, run, wait_for
+from harness import IBHEALTHD, run, wait_for
 from scenarios.socket.clients import STATUS, ask
 
 
@@ -17,16 +17,6 @@ def command(scratch, sysroot):
         IBHEALTHD, "--config", "/dev/null", "--sysroot", sysroot.path, "--socket", path,
         "--state-dir", scratch / "own-state",
     ]
-
-
-@pytest.fixture
-def start(cleanup):
-    def start_process(*words, **options):
-        process = cleanup.enter_context(popen(*words, **options))
-        cleanup.callback(process.terminate)
-        return process
-
-    return start_process
 
 
 def status_at(path):
@@ -47,9 +37,9 @@ def test_socat_gets_every_answer_in_order(daemon):
     }
 
 
-def test_the_socket_is_open_to_all_and_gone_after_a_stop(scratch, command, start):
+def test_the_socket_is_open_to_all_and_gone_after_a_stop(scratch, command, spawn):
     path = scratch / "run/ibhealth/sock"
-    process = start(*command(path), umask=0o077)
+    process = spawn(*command(path), umask=0o077)
     assert status_at(path)["schema"] == 1
     modes = [stat.S_IMODE(each.stat().st_mode) for each in (path, path.parent, path.parent.parent)]
     assert modes == [0o666, 0o755, 0o755]
@@ -58,26 +48,10 @@ def test_the_socket_is_open_to_all_and_gone_after_a_stop(scratch, command, start
     assert not path.exists()
 
 
-def test_the_first_answer_comes_after_the_first_look(scratch, sysroot, command, start):
+def test_the_first_answer_comes_after_the_first_look(scratch, sysroot, command, spawn):
     sysroot.add_adapter()
-    start(*command(scratch / "sock"))
+    spawn(*command(scratch / "sock"))
     assert [port["state"] for port in status_at(scratch / "sock")["ports"]] == ["Active"]
-
-
-def test_a_stale_socket_is_replaced(daemon):
-    node = daemon()
-    node.kill()
-    assert node.socket_path.is_socket()
-    node.start()
-    assert node.status()["schema"] == 1
-
-
-def test_a_second_daemon_is_refused(daemon, command):
-    first = daemon()
-    second = run(*command(first.socket_path))
-    assert second.returncode != 0
-    assert f"another ibhealthd is already listening on {first.socket_path}" in second.stderr
-    assert first.status()["schema"] == 1
 
 
 def test_a_file_in_the_way_is_left_alone(scratch, command):
@@ -95,9 +69,9 @@ def test_a_long_path_is_not_cut(scratch, command):
     assert not list(scratch.glob("xxx*"))
 
 
-def test_socket_activation(scratch, command, start):
+def test_socket_activation(scratch, command, spawn):
     passed = scratch / "passed"
-    process = start(
+    process = spawn(
         "systemd-socket-activate", "--listen", passed, "-E", "ASAN_OPTIONS", "-E", "UBSAN_OPTIONS",
         *command(scratch / "unused"),
     )

@@ -1,6 +1,7 @@
 """Who may do what, by the kernel's word on who is asking."""
 
 import json
+import os
 import re
 
 import pytest
@@ -15,6 +16,7 @@ CHANGES = {
     "accept": {"port": "mlx5_0/1"},
     "repaired": {"port": "mlx5_0/1"},
     "silence": {"target": "mlx5_0/1", "for": "1h"},
+    "unsilence": {"target": "counter.*"},
     "reload": {},
     "bw": {"peer": "127.0.0.1"},
 }
@@ -53,14 +55,28 @@ def test_the_protocol_page_lists_every_method_and_parameter(daemon):
 def test_a_plain_user_reads_and_changes_nothing(daemon, sysroot):
     sysroot.add_adapter(rate="10 Gb/sec (4X SDR)")
     node = daemon({"link": {"expect": "4X HDR"}}, sysroot=sysroot)
+    node.request("silence", target="counter.*", **{"for": "1h"})
     node.configure({})
+
+    def state():
+        status = request_as(node, user, "status")["result"]
+        return ([f["id"] for f in status["findings"] if f["severity"] == "critical"],
+                [silence["target"] for silence in status["silences"]],
+                request_as(node, user, "events")["result"]["events"])
+
     user = USER, USER
+    before = state()
+    assert before[:2] == (["link.speed_downgrade"], ["counter.*"])
     for method, (_, who) in documented_methods().items():
+        assert who == "all" or method in CHANGES
         code = request_as(node, user, method, unheard_of=1)["error"]["code"]
         assert code == {"admin": "permission_denied", "all": "bad_request"}[who], method
     for method, params in CHANGES.items():
         assert request_as(node, user, method, **params)["error"]["code"] == "permission_denied"
-    assert request_as(node, user, "status")["result"]["health"] == "critical"
+    assert state() == before
+    with acting_as(*user):
+        made = [node.state_dir, *node.state_dir.iterdir()]
+        assert [path for path in made if os.access(path, os.W_OK, effective_ids=True)] == []
 
 
 @pytest.mark.needs_root
