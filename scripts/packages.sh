@@ -10,10 +10,10 @@ build_packages=(
 subnet_packages=(ibsim-utils libumad2sim0 opensm infiniband-diags)
 debian_packages=(build-essential debhelper dpkg-dev git)
 lint_packages=(clang-format clang-tidy flake8 git mypy python3-pytest shellcheck)
+fuzz_packages=(clang libclang-rt-14-dev llvm)
 test_packages=(
-    python3-pytest python3-pytest-xdist python3-jsonschema python3-yaml
-    bash-completion clang graphviz jq libclang-rt-14-dev lintian man-db procps prometheus
-    prometheus-node-exporter libnss-wrapper socat tmux zsh
+    python3-pytest python3-pytest-xdist python3-jsonschema
+    graphviz lintian man-db procps prometheus prometheus-node-exporter libnss-wrapper socat tmux zsh
     acl busybox-static cpio dbus ibverbs-utils iproute2 kmod perftest qemu-system-x86 systemd udev
     xz-utils
 )

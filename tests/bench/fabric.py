@@ -35,13 +35,9 @@ def subnet(leaves: int, hosts: int, spines: int) -> Iterator[Subnet]:
             yield net
 
 
-@contextlib.contextmanager
-def daemon(net: Subnet, log_mads: bool = False) -> Iterator[Daemon]:
+def daemon(net: Subnet, log_mads: bool = False) -> Daemon:
     directory = Path(tempfile.mkdtemp(dir=net.directory))
-    node = Daemon(directory, DEFAULTS, subnet=net, env={} if log_mads else {"MAD_EDIT_LOG": None})
-    with contextlib.closing(node):
-        node.start()
-        yield node
+    return Daemon(directory, DEFAULTS, subnet=net, env={} if log_mads else {"MAD_EDIT_LOG": None})
 
 
 def seconds(action: Callable[[], object]) -> float:

@@ -73,8 +73,7 @@ def main() -> None:
         for rail in range(9):
             machine.add_adapter(f"mlx5_{rail}")
         defaults = dict.fromkeys(["poll_interval", "counter_interval", "remote_interval"])
-        with contextlib.closing(Daemon(scratch, {"daemon": defaults}, sysroot=machine)) as daemon:
-            daemon.start()
+        with Daemon(scratch, {"daemon": defaults}, sysroot=machine) as daemon:
             daemon.stop()
             add_filler_events(daemon.state_dir)
             daemon.start()

@@ -10,12 +10,12 @@ import tempfile
 import time
 import urllib.request
 from pathlib import Path
-from typing import Iterator, NamedTuple, Optional
+from typing import Iterator, NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from harness import (  # noqa: E402
-    BUILD, Config, Daemon, Subnet, Sysroot, fat_tree, free_port, popen, run, wait_for,
+    BUILD, Daemon, Subnet, Sysroot, fat_tree, free_port, popen, run, wait_for,
 )
 from harness.usage import ThreadUsage, resident_mib, threads  # noqa: E402
 
@@ -36,15 +36,6 @@ def cpu_seconds(pid: int) -> float:
 def folder(parent: Path, name: str) -> Path:
     (parent / name).mkdir()
     return parent / name
-
-
-@contextlib.contextmanager
-def running(
-    directory: Path, config: Config, sysroot: Optional[Path] = None, net: Optional[Subnet] = None
-) -> Iterator[Daemon]:
-    with contextlib.closing(Daemon(directory, config, sysroot=sysroot, subnet=net)) as daemon:
-        daemon.start()
-        yield daemon
 
 
 def eight_rails(directory: Path) -> Path:
@@ -142,7 +133,7 @@ def report(what: str, value: float, limit: float, basis: str = "") -> bool:
 def measure(scratch: Path, sysroot: Path) -> Iterator[bool]:
     peer = exporter_cost(sysroot)
     every_poll = {"daemon": dict.fromkeys(INTERVALS, "50ms")}
-    with running(folder(scratch, "rails"), every_poll, sysroot=sysroot) as daemon:
+    with Daemon(folder(scratch, "rails"), every_poll, sysroot=sysroot) as daemon:
         ours = daemon_cost(daemon)
         yield report("Resident memory, 9 ports, MiB", ours.resident_mib, peer.resident_mib / 2,
                      f"node_exporter {peer.resident_mib:.1f}")
@@ -150,10 +141,10 @@ def measure(scratch: Path, sysroot: Path) -> Iterator[bool]:
                      f"node_exporter {peer.cpu_ms_per_round:.2f}")
 
     defaults = {"daemon": dict.fromkeys(INTERVALS), "probe": {"interval": None}}
-    with running(folder(scratch, "busy"), defaults, sysroot=sysroot) as daemon:
+    with Daemon(folder(scratch, "busy"), defaults, sysroot=sysroot) as daemon:
         yield report("Query p99, 100 clients, 9 ports, ms", query_p99_ms(daemon), 5)
     with Subnet(folder(scratch, "subnet"), fat_tree(), "real-widths") as net:
-        with running(folder(scratch, "idle"), defaults, net=net) as daemon:
+        with Daemon(folder(scratch, "idle"), defaults, subnet=net) as daemon:
             cpu, wake_ups = idle_cost(daemon)
             yield report("Idle CPU, % of a core", cpu, 0.1)
             yield report("Idle wake-ups a second", wake_ups, 10)

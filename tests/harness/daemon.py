@@ -81,6 +81,17 @@ class Daemon:
 
     # Life cycle
 
+    def __enter__(self) -> "Daemon":
+        try:
+            self.start()
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
     def start(self) -> None:
         """Start it, and wait until it says that it is ready."""
         self._notifications.clear()

@@ -1,9 +1,10 @@
 """What people and Graphviz get to see."""
 
 import re
+from xml.etree import ElementTree
 
 from scenarios.fabric.checks import sweeping, wait_fabric
-from harness import ctl, once, rule_text
+from harness import ctl, once, rule_text, run
 
 HOSTILE = b'x"];a[b="\\N&lt;\x1b[2J\x07\n\xff\xe2\x80\xae$(id)'
 SHOWN = 'x"];a[b="\\N&lt;\\x1b[2J\\x07\\x0a\\xff\\xe2\\x80\\xae$(id)'
@@ -47,11 +48,10 @@ def test_node_descriptions_stay_text(subnet, daemon):
         assert SHOWN in text
         assert all(character.isprintable() or character == "\n" for character in text)
 
-    quoted = r'"(?:[^"\\]|\\.)*"'
-    labels = re.findall(rf"^  {quoted} \[label=({quoted})[\w=, ]*\];$",
-                        node.ctl("fabric", "--dot").stdout, re.MULTILINE)
-    assert len(labels) == 7
-    assert SHOWN.replace("&", "&amp;") in [re.sub(r"\\(.)", r"\1", text[1:-1]) for text in labels]
+    drawing = run("dot", "-Tsvg", input=node.ctl("fabric", "--dot").stdout, check=True).stdout
+    nodes = ElementTree.fromstring(drawing).findall(".//{*}g[@class='node']")
+    assert len(nodes) == 7
+    assert SHOWN in [node.findtext("{*}text") for node in nodes]
 
 
 def test_a_long_sweep_shows_progress_and_then_only_its_result(subnet, daemon, terminal):
