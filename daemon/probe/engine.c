@@ -283,7 +283,8 @@ static void sleep_until_needed(Engine *engine)
     const Run *run;
 
     queue_arm(&engine->queue);
-    if (engine->queue.error || receive(engine))
+    /* The kick that told of a stop may have been taken already. */
+    if (engine->stopping || engine->queue.error || receive(engine))
         return;
     TAILQ_FOREACH(run, &engine->running, link)
         deadline = MIN(deadline, burst_deadline(run->burst));

@@ -6,6 +6,7 @@ lib_tests += {
   'probe-sweep': files('test_sweep.c'),
   'probe-wire': files('test_wire.c'),
 }
+daemon_tests += {'probe-engine': files('test_engine.c')}
 
 # For tests/guest/probe.
 executable('send-stray-packets', 'send_stray_packets.c', dependencies: daemon_dep)
