@@ -1,44 +1,17 @@
 #include "daemon/verbs/device.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
-#include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "lib/probe/sweep.h"
 
-/*
- * On first use libibverbs warns on stderr, of things that we explain better. This thread points its
- * own copy of that descriptor elsewhere, so that no other thread's log line is lost meanwhile.
- */
-static void *load_quietly(void *unused)
+/* The alert hook is a child process. */
+static void allow_forks(void)
 {
-    if (unshare(CLONE_FILES) == 0) {
-        AUTO_CLOSE int sink = open("/dev/null", O_WRONLY | O_CLOEXEC);
-
-        if (sink >= 0)
-            dup2(sink, STDERR_FILENO);
-    }
-
-    struct ibv_device **devices = ibv_get_device_list(NULL);
-
-    if (devices)
-        ibv_free_device_list(devices);
-    return NULL;
-}
-
-static void load_library(void)
-{
-    pthread_t thread;
-
-    /* The alert hook is a child process. */
     if (ibv_is_fork_initialized() == IBV_FORK_DISABLED)
         ibv_fork_init();
-    if (pthread_create(&thread, NULL, load_quietly, NULL) == 0)
-        pthread_join(thread, NULL);
 }
 
 static bool explain_memlock(Problem *problem, int code, const char *device, const char *step)
@@ -91,9 +64,9 @@ static int explain_open(Problem *problem, int code, const char *device)
 
 int verbs_open(const char *device, struct ibv_context **ret_context, Problem *problem)
 {
-    static pthread_once_t loaded = PTHREAD_ONCE_INIT;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-    pthread_once(&loaded, load_library);
+    pthread_once(&once, allow_forks);
 
     struct ibv_device **devices = ibv_get_device_list(NULL);
     struct ibv_context *context = NULL;

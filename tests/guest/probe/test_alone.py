@@ -30,7 +30,6 @@ def test_a_low_memlock_limit_is_named(daemon, cleanup):
     node = daemon(config, unprivileged=True)
     finding = node.wait_finding("probe.unavailable", cause="memlock", severity="warning")
     assert "8 KiB" in finding["summary"] and "LimitMEMLOCK" in finding["advice"]
-    assert "libibverbs" not in node.log()
 
 
 def test_a_closed_verbs_device_is_named_and_tried_again(daemon, rxe, cleanup):
