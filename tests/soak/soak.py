@@ -1,25 +1,12 @@
 #!/usr/bin/python3
-"""Two daemons poll every 10 ms through random faults: one on a subnet, one on a sysfs tree.
+"""Two daemons poll every 10 ms through random faults: one on a subnet, one on a sysfs tree."""
 
-It fails if one stops answering, exits badly or has a sanitizer report, or if its descriptors grow.
-With --flat-memory, for a release build, resident memory must not grow either.
-"""
-
-import argparse
 import contextlib
-import random
 import socket
-import statistics
-import sys
-import tempfile
-import time
 from pathlib import Path
-from typing import Callable
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-
-from harness import Daemon, RequestError, Subnet, Sysroot, fat_tree, wait_for  # noqa: E402
-from harness.usage import descriptors, resident_mib  # noqa: E402
+from driver import Mischief, Options, parse_options, run_soak, torment
+from harness import Daemon, RequestError, Subnet, Sysroot, fat_tree, wait_for
 
 CONFIG: dict[str, dict[str, object]] = {
     "daemon": {"poll_interval": "10ms", "counter_interval": "10ms", "remote_interval": "30ms",
@@ -34,20 +21,13 @@ RULES = [
     "SMP garbage={seed}", "NodeDescription garbage={seed}", "",
 ]
 COUNTERS = ["SymbolErrorCounter", "LinkDownedCounter", "PortRcvErrors", "PortXmitDiscards"]
-MEMORY_GROWTH_MIB = 0.5
-DESCRIPTOR_GROWTH = 2
 
 
-class Mischief:
-    """Each public method is one random fault or request, and undoes what would last."""
-
+class PortMischief(Mischief):
     def __init__(self, seed: int, net: Subnet, machine: Sysroot, daemons: list[Daemon]) -> None:
-        self._random = random.Random(seed)
+        super().__init__(seed)
         self._net, self._machine, self._daemons = net, machine, daemons
         self._adapters = [machine.add_adapter(f"mlx5_{number}") for number in range(3)]
-
-    def _pause(self) -> None:
-        time.sleep(self._random.uniform(0.01, 0.4))
 
     def pull_a_cable(self) -> None:
         end = self._random.choice([("node0001", 1), ("node0003", 1), ("spine001", 2)])
@@ -115,66 +95,27 @@ class Mischief:
             client.sendall(self._random.choice([b'{"method":"doctor"}\n', b'{"method":"fabric"}\n',
                                                 b'{"meth', b"\xff\n"]))
 
-    def choose(self) -> Callable[[], None]:
-        names = [name for name in vars(Mischief) if name[0] != "_" and name != "choose"]
-        action: Callable[[], None] = getattr(self, self._random.choice(names))
-        return action
 
-
-def growth(samples: list[float]) -> tuple[float, float]:
-    """The medians of the second and the last quarter; the first is for warming up."""
-    quarter = max(len(samples) // 4, 1)
-    return statistics.median(samples[quarter:2 * quarter]), statistics.median(samples[-quarter:])
-
-
-def soak(scratch: Path, minutes: float, seed: int, flat_memory: bool) -> bool:
+def soak(scratch: Path, stack: contextlib.ExitStack, options: Options) -> bool:
     for name in "subnet", "machine", "mad", "sysfs":
         (scratch / name).mkdir()
-    with contextlib.ExitStack() as stack:
-        net = stack.enter_context(Subnet(scratch / "subnet", fat_tree(), "real-widths"))
-        machine = Sysroot(scratch / "machine")
-        config = dict(CONFIG, daemon=dict(CONFIG["daemon"], textfile=scratch / "metrics.prom"))
-        daemons = [Daemon(scratch / "mad", config, subnet=net, env={"MAD_EDIT_LOG": None}),
-                   Daemon(scratch / "sysfs", CONFIG, sysroot=machine)]
-        mischief = Mischief(seed, net, machine, daemons)
-        for daemon in daemons:
-            stack.callback(daemon.close)
-            daemon.start()
+    net = stack.enter_context(Subnet(scratch / "subnet", fat_tree(), "real-widths"))
+    machine = Sysroot(scratch / "machine")
+    config = dict(CONFIG, daemon=dict(CONFIG["daemon"], textfile=scratch / "metrics.prom"))
+    daemons = [Daemon(scratch / "mad", config, subnet=net, env={"MAD_EDIT_LOG": None}),
+               Daemon(scratch / "sysfs", CONFIG, sysroot=machine)]
+    mischief = PortMischief(options.seed, net, machine, daemons)
+    for daemon in daemons:
+        stack.callback(daemon.close)
+        daemon.start()
 
-        samples: list[list[tuple[float, int]]] = [[] for _ in daemons]
-        end = time.monotonic() + 60 * minutes
-        while time.monotonic() < end:
-            mischief.choose()()
-            time.sleep(0.05)
-            for daemon, taken in zip(daemons, samples):
-                daemon.status()
-                taken.append((resident_mib(daemon.pid), descriptors(daemon.pid)))
-
-        flat = True
-        for daemon, taken in zip(daemons, samples):
-            daemon.request("reload")
-            wait_for(lambda: all(port["state"] == "Active" for port in daemon.status()["ports"]),
-                     "every port to recover")
-            memory, files = growth([s[0] for s in taken]), growth([s[1] for s in taken])
-            print(f"{daemon.directory.name}: {len(taken)} actions, "
-                  f"{daemon.log().count(' raised ')} alerts; {memory[0]:.2f} -> {memory[1]:.2f} "
-                  f"MiB; {files[0]:g} -> {files[1]:g} descriptors")
-            flat &= files[1] - files[0] <= DESCRIPTOR_GROWTH
-            flat &= not flat_memory or memory[1] - memory[0] <= MEMORY_GROWTH_MIB
+    flat = torment(mischief, daemons, options)
+    for daemon in daemons:
+        daemon.request("reload")
+        wait_for(lambda: all(port["state"] == "Active" for port in daemon.status()["ports"]),
+                 "every port to recover")
     return flat
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=20)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--flat-memory", action="store_true")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory(prefix="ibh-") as scratch:
-        flat = soak(Path(scratch), arguments.minutes, arguments.seed, arguments.flat_memory)
-    print("passed" if flat else "FAILED: memory or descriptors grew")
-    return 0 if flat else 1
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    run_soak(soak, parse_options(__doc__))
