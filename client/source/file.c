@@ -5,8 +5,6 @@
 #include "client/source/lines.h"
 #include "client/source/source.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 enum {
     SCHEMA_VERSION = 1
 };
@@ -85,8 +83,7 @@ int ask_file(const char *path, const Query *query, Error *error)
     if (r < 0)
         return error_set(error, r, "Can't read %s: %s.", is_stdin ? "standard input" : path,
                          r == -EILSEQ ? "it is binary data, not JSON" : strerror(-r));
-    if (text_starts_with(text, BYTE_ORDER_MARK))
-        text += strlen(BYTE_ORDER_MARK);
+    text = text_after_bom(text);
 
     Error why = {"empty"};
 

@@ -21,6 +21,12 @@ static inline bool text_starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* Past the byte order mark that some editors put before UTF-8. */
+static inline const char *text_after_bom(const char *text)
+{
+    return text_starts_with(text, "\xef\xbb\xbf") ? text + 3 : text;
+}
+
 static inline const char *plural(uint64_t count)
 {
     return count == 1 ? "" : "s";

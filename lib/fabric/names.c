@@ -66,8 +66,7 @@ static void sort_and_drop_repeats(NameMap *map)
 
 int name_map_parse(NameMap *map, const char *text, Error *error)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    AUTO_FREE char *copy = xstrdup(text + (text_starts_with(text, byte_order_mark) ? 3 : 0));
+    AUTO_FREE char *copy = xstrdup(text_after_bom(text));
     char *rest = copy;
     int r = 0;
 
