@@ -1,7 +1,5 @@
 #include "client/command.h"
 
-#include <stdarg.h>
-
 #include "client/ui/ui.h"
 #include "lib/base/parse.h"
 
@@ -46,9 +44,9 @@ bool option_unsigned(const Invocation *invocation, const char *name, unsigned mi
     return false;
 }
 
-PRINTF(1, 0) static void complain(const char *format, va_list arguments)
+int fail(const char *format, ...)
 {
-    AUTO_FREE char *message = ui_vformat(format, arguments);
+    AUTO_FREE char *message = FORMATTED(format);
 
     ui_progress_end();
     fflush(stdout);
@@ -57,26 +55,15 @@ PRINTF(1, 0) static void complain(const char *format, va_list arguments)
 
     ui_wrap(2, STYLE_PLAIN, "ibhealthctl: %s", message);
     ui_redirect(before);
-}
-
-int fail(const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    complain(format, arguments);
-    va_end(arguments);
     return EXIT_UNKNOWN;
 }
 
 int usage_error(const Invocation *invocation, const char *format, ...)
 {
     const Command *command = invocation->command;
-    va_list arguments;
+    AUTO_FREE char *message = FORMATTED(format);
 
-    va_start(arguments, format);
-    complain(format, arguments);
-    va_end(arguments);
+    fail("%s", message);
     fprintf(stderr, "See 'ibhealthctl %s%s--help'.\n", command ? command->name : "",
             command ? " " : "");
     return EXIT_UNKNOWN;

@@ -1,7 +1,6 @@
 #include "client/doctor/markdown.h"
 
 #include <ctype.h>
-#include <stdarg.h>
 #include <strings.h>
 
 static bool is_word_byte(char byte)
@@ -21,11 +20,10 @@ static bool needs_escape(const char *text, size_t i)
     return strchr("\\`*[]<>|#~&$", text[i]) != NULL;
 }
 
-PRINTF(1, 0) static size_t print_escaped(const char *format, va_list arguments)
+void markdown_text(const char *format, ...)
 {
-    AUTO_FREE char *raw = NULL;
-    int length = vasprintf(&raw, format, arguments);
-    AUTO_FREE char *text = text_sanitize(must_have(length < 0 ? NULL : raw));
+    AUTO_FREE char *raw = FORMATTED(format);
+    AUTO_FREE char *text = text_sanitize(raw);
 
     for (size_t i = 0; text[i]; i++) {
         if (needs_escape(text, i))
@@ -35,26 +33,14 @@ PRINTF(1, 0) static size_t print_escaped(const char *format, va_list arguments)
         if (text[i] == '@')
             fputs("&#8203;", stdout);
     }
-    return strlen(text);
-}
-
-void markdown_text(const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    print_escaped(format, arguments);
-    va_end(arguments);
 }
 
 void markdown_heading(int level, const char *format, ...)
 {
-    va_list arguments;
+    AUTO_FREE char *text = FORMATTED(format);
 
     printf("\n%.*s ", level, "######");
-    va_start(arguments, format);
-    print_escaped(format, arguments);
-    va_end(arguments);
+    markdown_text("%s", text);
     putchar('\n');
 }
 
@@ -79,12 +65,10 @@ void markdown_table(const char *const *titles)
 
 void markdown_cell(const char *format, ...)
 {
-    va_list arguments;
+    AUTO_FREE char *text = FORMATTED(format);
 
     fputs("| ", stdout);
-    va_start(arguments, format);
-    fputs(print_escaped(format, arguments) > 0 ? " " : "- ", stdout);
-    va_end(arguments);
+    markdown_text("%s ", text[0] ? text : "-");
 }
 
 void markdown_end_row(void)

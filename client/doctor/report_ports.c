@@ -59,9 +59,8 @@ static char *errors_text(json_object *counters)
             continue;
         any_read = true;
         if (value > 0)
-            buffer_add(&text, "%s%s %s%s", text.length ? ", " : "", info->name,
-                       count_text(value).text,
-                       json_bool_at(reading, "saturated") ? " (stuck)" : "");
+            buffer_add_listed(&text, "%s %s%s", info->name, count_text(value).text,
+                              json_bool_at(reading, "saturated") ? " (stuck)" : "");
     }
     if (text.length == 0)
         buffer_add(&text, "%s", any_read ? "all 0" : "not read");

@@ -193,7 +193,7 @@ static void print_group(Group *group)
 size_t ui_findings(json_object *findings, const FindingView *view)
 {
     size_t count = json_length(findings), shown = 0;
-    AUTO_FREE bool *done = xcalloc(count + 1, sizeof(bool));
+    AUTO_FREE bool *done = xcalloc(count, sizeof(bool));
 
     for (size_t i = 0; i < count; i++) {
         json_object *first = json_item(findings, i);

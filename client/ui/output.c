@@ -19,16 +19,6 @@ static struct {
     size_t width, column;
 } ui = {.width = DEFAULT_WIDTH};
 
-/* Formats the arguments of a variadic function. */
-#define FORMATTED(format)                                \
-    ({                                                   \
-        va_list arguments;                               \
-        va_start(arguments, format);                     \
-        char *formatted = ui_vformat(format, arguments); \
-        va_end(arguments);                               \
-        formatted;                                       \
-    })
-
 static FILE *stream(void)
 {
     return ui.stream ?: stdout;
@@ -112,11 +102,9 @@ static char *to_ascii(const char *text)
     return buffer_take(&ascii);
 }
 
-char *ui_vformat(const char *format, va_list arguments)
+char *ui_printable(char *text)
 {
-    char *formatted;
-    AUTO_FREE char *raw =
-        must_have(vasprintf(&formatted, format, arguments) < 0 ? NULL : formatted);
+    AUTO_FREE char *raw = text;
     AUTO_FREE char *clean = text_sanitize(raw);
 
     return ui.unicode ? TAKE(clean) : to_ascii(clean);
@@ -196,14 +184,14 @@ void ui_pad_to(size_t column)
 
 void ui_print(Style style, const char *format, ...)
 {
-    AUTO_FREE char *text = FORMATTED(format);
+    AUTO_FREE char *text = ui_printable(FORMATTED(format));
 
     put(style, text, strlen(text));
 }
 
 void ui_line(Style style, const char *format, ...)
 {
-    AUTO_FREE char *text = FORMATTED(format);
+    AUTO_FREE char *text = ui_printable(FORMATTED(format));
 
     put(style, text, strlen(text));
     ui_newline();
@@ -245,14 +233,14 @@ static void flow(size_t indent, Style style, const char *text)
 
 void ui_flow(size_t indent, Style style, const char *format, ...)
 {
-    AUTO_FREE char *text = FORMATTED(format);
+    AUTO_FREE char *text = ui_printable(FORMATTED(format));
 
     flow(indent, style, text);
 }
 
 void ui_wrap(size_t indent, Style style, const char *format, ...)
 {
-    AUTO_FREE char *text = FORMATTED(format);
+    AUTO_FREE char *text = ui_printable(FORMATTED(format));
 
     flow(indent, style, text);
     ui_newline();
@@ -260,7 +248,7 @@ void ui_wrap(size_t indent, Style style, const char *format, ...)
 
 void ui_paragraph(size_t indent, Style style, const char *format, ...)
 {
-    AUTO_FREE char *text = FORMATTED(format);
+    AUTO_FREE char *text = ui_printable(FORMATTED(format));
 
     ui_pad_to(indent);
     flow(indent, style, text);
@@ -269,7 +257,7 @@ void ui_paragraph(size_t indent, Style style, const char *format, ...)
 
 void ui_field(const char *label, size_t column, const char *format, ...)
 {
-    AUTO_FREE char *text = FORMATTED(format);
+    AUTO_FREE char *text = ui_printable(FORMATTED(format));
 
     ui_print(STYLE_DIM, "%s", label);
     ui_pad_to(MAX(column, ui.column + 1));
@@ -282,7 +270,7 @@ void ui_progress(const char *format, ...)
     if (!is_capable_terminal(STDERR_FILENO))
         return;
 
-    AUTO_FREE char *text = FORMATTED(format);
+    AUTO_FREE char *text = ui_printable(FORMATTED(format));
     size_t width = terminal_width(STDERR_FILENO) ?: DEFAULT_WIDTH;
 
     fflush(stdout);

@@ -57,8 +57,8 @@ void ui_field(const char *label, size_t column, const char *format, ...) PRINTF(
 void ui_progress(const char *format, ...) PRINTF(1, 2);
 void ui_progress_end(void);
 
-/* Formats and sanitizes for this locale. The caller frees the result. */
-char *ui_vformat(const char *format, va_list arguments) PRINTF(1, 0);
+/* Takes over the text, and sanitizes it for this locale. The caller frees the result. */
+char *ui_printable(char *text);
 
 /* The columns that text takes, and the number of its bytes that fit in `width` columns. */
 size_t text_width(const char *text);

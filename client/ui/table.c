@@ -39,11 +39,7 @@ void table_free(Table *table)
 
 void table_cell(Table *table, Style style, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    *APPEND(table->cells, table->n_cells) = (Cell){ui_vformat(format, arguments), style};
-    va_end(arguments);
+    *APPEND(table->cells, table->n_cells) = (Cell){ui_printable(FORMATTED(format)), style};
 }
 
 void table_text(Table *table, const char *text)

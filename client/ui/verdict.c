@@ -64,11 +64,7 @@ Phrase tally_text(const Tally *tally)
 
 void ui_verdict(Severity health, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    AUTO_FREE char *text = ui_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *text = FORMATTED(format);
 
     if (health == SEVERITY_INFO)
         health = SEVERITY_OK;

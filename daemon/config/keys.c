@@ -162,7 +162,7 @@ int refuse_key(const char *section, const char *name, Error *error)
         guess_consider(&anywhere, key->name);
         if (text_equal(key->section, section)) {
             guess_consider(&here, key->name);
-            buffer_add(&known, "%s%s", known.length > 0 ? ", " : "", key->name);
+            buffer_add_listed(&known, "%s", key->name);
         }
     }
 
@@ -192,7 +192,7 @@ int refuse_section(const char *name, Error *error)
                          name + 5);
     FOR_EACH(section, config_sections, n_config_sections) {
         guess_consider(&guess, *section);
-        buffer_add(&known, "%s%s", known.length > 0 ? ", " : "", *section);
+        buffer_add_listed(&known, "%s", *section);
     }
 
     AUTO_FREE char *choices = buffer_take(&known);

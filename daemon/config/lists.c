@@ -131,7 +131,7 @@ static void write_ports(const void *field, Buffer *text)
     const PortList *list = field;
 
     FOR_EACH(pattern, list->items, list->count)
-        buffer_add(text, "%s%s", pattern > list->items ? ", " : "", *pattern);
+        buffer_add_listed(text, "%s", *pattern);
 }
 
 static void clear_ports(void *field)

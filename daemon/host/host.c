@@ -52,7 +52,7 @@ Budget host_budget(const Manager *manager, const Port *port)
 
 static Measured *measure_ports(const Manager *manager)
 {
-    Measured *measured = xcalloc(manager->node.n_ports + 1, sizeof(Measured));
+    Measured *measured = xcalloc(manager->node.n_ports, sizeof(Measured));
 
     for (size_t i = 0; i < manager->node.n_ports; i++)
         measured[i] = measured_on(manager, manager->node.ports[i]);

@@ -77,8 +77,7 @@ void read_launchers(const char *root, bool thorough, ReaderCache *cache, HostSna
         if ((!thorough && was_seen(cache, pid)) || !read_launcher(root, pid, host))
             *APPEND(others, n_others) = pid;
     }
-    if (others)
-        qsort(others, n_others, sizeof(*others), compare_pids);
+    SORT(others, n_others, compare_pids);
     free(cache->other_pids);
     cache->other_pids = others;
     cache->n_other_pids = n_others;

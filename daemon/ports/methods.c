@@ -26,7 +26,7 @@ static void fail_unknown_port(const Manager *manager, Request *request, const ch
     CLEANUP(buffer_clear) Buffer names = {0};
 
     for (size_t i = 0; i < MIN(manager->node.n_ports, NAMES_SHOWN); i++)
-        buffer_add(&names, "%s%s", i ? ", " : "", manager->node.ports[i]->id.name);
+        buffer_add_listed(&names, "%s", manager->node.ports[i]->id.name);
     request_fail(request, "not_found", "there is no port \"%s\"; this node has %s%s", name,
                  names.length ? buffer_text(&names) : "none",
                  manager->node.n_ports > NAMES_SHOWN ? " and more" : "");

@@ -126,7 +126,7 @@ static int check_name(const Method *method, const char *name, Error *error)
     Buffer known = {0};
 
     for (const Param *param = method->params; param && param->name; param++)
-        buffer_add(&known, "%s%s", known.length > 0 ? ", " : "", param->name);
+        buffer_add_listed(&known, "%s", param->name);
     error_format(error, "unknown parameter \"%.60s\"; %s takes %s", name, method->name,
                  known.length > 0 ? known.data : "none");
     buffer_clear(&known);

@@ -1,7 +1,5 @@
 #include "daemon/core/request.h"
 
-#include <stdarg.h>
-
 #include "daemon/core/services.h"
 #include "daemon/socket/envelope.h"
 #include "daemon/socket/peer.h"
@@ -44,7 +42,7 @@ static void refuse_method(Request *request, const char *name)
 
     for (size_t i = 0; (method = manager_method_at(i)); i++) {
         guess_consider(&guess, method->name);
-        buffer_add(&known, "%s%s", i > 0 ? ", " : "", method->name);
+        buffer_add_listed(&known, "%s", method->name);
     }
     if (guess.best)
         request_fail(request, "unknown_method", "unknown method \"%.60s\"; did you mean \"%s\"?",
@@ -154,25 +152,17 @@ void request_reply_text(Request *request, const char *result_json)
 void request_reply_message(Request *request, const char *format, ...)
 {
     json_object *result = json_new_object();
-    Error text;
-    va_list arguments;
+    AUTO_FREE char *message = FORMATTED(format);
 
-    va_start(arguments, format);
-    vsnprintf(text.message, sizeof(text.message), format, arguments);
-    va_end(arguments);
-    json_add_string(result, "message", text.message);
+    json_add_string(result, "message", message);
     request_reply(request, result);
 }
 
 void request_fail(Request *request, const char *code, const char *format, ...)
 {
-    Error error;
-    va_list arguments;
+    AUTO_FREE char *message = FORMATTED(format);
 
-    va_start(arguments, format);
-    vsnprintf(error.message, sizeof(error.message), format, arguments);
-    va_end(arguments);
-    send_envelope(request, envelope_error(code, error.message), true);
+    send_envelope(request, envelope_error(code, message), true);
 }
 
 bool request_require_admin(Request *request, const char *what)

@@ -93,8 +93,7 @@ static void run(Recorder *recorder, void *userdata)
     FOR_EACH(sample, query->current.items, query->current.count)
         if (selection_has_sample(&query->selection, *sample))
             add_sample(query, *sample);
-    if (query->n_routes > 1)
-        qsort(query->routes, query->n_routes, sizeof(Route), compare_routes);
+    SORT(query->routes, query->n_routes, compare_routes);
     event_page_fill(&query->page, recorder, &query->selection);
     query->page.truncated |= query->cut;
 }

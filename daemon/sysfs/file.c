@@ -98,8 +98,7 @@ int listing_read(const char *folder, Listing *listing)
         free(entries[i]);
     }
     free(entries);
-    if (listing->count > 1)
-        qsort(listing->names, listing->count, sizeof(char *), compare_names);
+    SORT(listing->names, listing->count, compare_names);
     return 0;
 }
 

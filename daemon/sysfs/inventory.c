@@ -194,8 +194,7 @@ int inventory_scan(const char *sysroot, Inventory *inventory)
         add_device(inventory, sysroot, *name);
     mark_verbs(inventory, sysroot);
     mark_planes(inventory);
-    if (inventory->n_ports > 1)
-        qsort(inventory->ports, inventory->n_ports, sizeof(PortIdentity), compare_ports);
+    SORT(inventory->ports, inventory->n_ports, compare_ports);
     pci_list_adapters(sysroot, &inventory->adapters, &inventory->n_adapters);
     return 0;
 }

@@ -36,8 +36,7 @@ json_object *tracker_describe(const Tracker *tracker, bool fabric, size_t limit)
         FOR_EACH(alert, tracker->open[scope].items, tracker->open[scope].count)
             *APPEND(alerts, count) = *alert;
     }
-    if (count > 1)
-        qsort(alerts, count, sizeof(Alert *), compare_worst_first);
+    SORT(alerts, count, compare_worst_first);
     FOR_EACH(alert, alerts, MIN(count, limit))
         json_add(array, NULL, alert_to_json(*alert));
     return array;

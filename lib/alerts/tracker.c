@@ -100,8 +100,7 @@ void tracker_clear(Tracker *tracker)
 
 void tracker_restore(Tracker *tracker, Alert **alerts, size_t count)
 {
-    if (count > 1)
-        qsort(alerts, count, sizeof(Alert *), compare_alerts);
+    SORT(alerts, count, compare_alerts);
     FOR_EACH(alert, alerts, count) {
         AlertSet *set = &tracker->open[(*alert)->scope];
 
@@ -235,7 +234,7 @@ static const Finding **sort_report(const AlertPolicy *policy, const FindingList 
     FOR_EACH(item, list->items, list->count)
         if (policy_severity(policy, (*item)->id, (*item)->severity) != SEVERITY_OK)
             sorted[count++] = *item;
-    qsort(sorted, count, sizeof(Finding *), compare_reported);
+    SORT(sorted, count, compare_reported);
     for (size_t i = 0; i < count; i++)
         if (kept == 0 || compare_identity(sorted[kept - 1], sorted[i]) != 0)
             sorted[kept++] = sorted[i];

@@ -34,15 +34,16 @@ char *xstrdup(const char *text)
     return text ? must_have(strdup(text)) : NULL;
 }
 
-char *xasprintf(const char *format, ...)
+char *xvasprintf(const char *format, va_list arguments)
 {
     char *text;
-    va_list arguments;
 
-    va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    return must_have(length < 0 ? NULL : text);
+    return must_have(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *xasprintf(const char *format, ...)
+{
+    return FORMATTED(format);
 }
 
 void *array_make_room(void *array, size_t count, size_t size)

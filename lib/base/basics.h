@@ -1,6 +1,7 @@
 /* Scope-based clean-up, allocation and growable arrays. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -55,6 +56,18 @@ void *must_have(void *allocated) __attribute__((returns_nonnull));
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
 char *xstrdup(const char *text); /* NULL gives NULL */
 char *xasprintf(const char *format, ...) PRINTF(1, 2) __attribute__((returns_nonnull, malloc));
+char *xvasprintf(const char *format, va_list arguments) PRINTF(1, 0)
+    __attribute__((returns_nonnull, malloc));
+
+/* In a variadic function: what its format and arguments come to. The caller frees it. */
+#define FORMATTED(format)                                \
+    ({                                                   \
+        va_list arguments;                               \
+        va_start(arguments, format);                     \
+        char *formatted = xvasprintf(format, arguments); \
+        va_end(arguments);                               \
+        formatted;                                       \
+    })
 
 #define NEW(type) ((type *)xcalloc(1, sizeof(type)))
 
@@ -65,6 +78,10 @@ char *xasprintf(const char *format, ...) PRINTF(1, 2) __attribute__((returns_non
 /* Removes one element, keeping the order of the rest. */
 #define REMOVE_AT(array, count, index) \
     array_close_gap((array), (count)--, sizeof(*(array)), (index))
+
+/* qsort() for an array that may be NULL. */
+#define SORT(array, count, compare) \
+    ((count) > 1 ? qsort((array), (count), sizeof((array)[0]), (compare)) : (void)0)
 
 /* The capacity is implied by the count, so APPEND() only suits arrays that it built itself. */
 void *array_make_room(void *array, size_t count, size_t size) __attribute__((returns_nonnull));

@@ -126,16 +126,24 @@ void buffer_add_bytes(Buffer *buffer, const void *bytes, size_t length)
     buffer->data[buffer->length] = '\0';
 }
 
+void buffer_add_text(Buffer *buffer, const char *text)
+{
+    buffer_add_bytes(buffer, text, strlen(text));
+}
+
 void buffer_add(Buffer *buffer, const char *format, ...)
 {
-    char *text;
-    va_list arguments;
+    AUTO_FREE char *text = FORMATTED(format);
 
-    va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    buffer_add_bytes(buffer, must_have(length < 0 ? NULL : text), (size_t)length);
-    free(text);
+    buffer_add_text(buffer, text);
+}
+
+void buffer_add_listed(Buffer *buffer, const char *format, ...)
+{
+    AUTO_FREE char *text = FORMATTED(format);
+
+    buffer_add_text(buffer, buffer->length > 0 ? ", " : "");
+    buffer_add_text(buffer, text);
 }
 
 const char *buffer_text(const Buffer *buffer)

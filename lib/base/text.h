@@ -70,7 +70,9 @@ typedef struct Buffer {
 } Buffer;
 
 void buffer_add_bytes(Buffer *buffer, const void *bytes, size_t length);
+void buffer_add_text(Buffer *buffer, const char *text);
 void buffer_add(Buffer *buffer, const char *format, ...) PRINTF(2, 3);
-const char *buffer_text(const Buffer *buffer); /* never NULL */
-char *buffer_take(Buffer *buffer);             /* never NULL; the caller frees it */
+void buffer_add_listed(Buffer *buffer, const char *format, ...) PRINTF(2, 3); /* after ", " */
+const char *buffer_text(const Buffer *buffer);                                /* never NULL */
+char *buffer_take(Buffer *buffer); /* never NULL; the caller frees it */
 void buffer_clear(Buffer *buffer);

@@ -12,11 +12,11 @@ static int compare_identities(const void *a, const void *b)
 void findings_inherit_since(FindingList *list, const FindingList *earlier, Usec wall)
 {
     size_t count = earlier ? earlier->count : 0;
-    AUTO_FREE Finding **sorted = xcalloc(count + 1, sizeof(Finding *));
+    AUTO_FREE Finding **sorted = xcalloc(count, sizeof(Finding *));
 
     for (size_t i = 0; i < count; i++)
         sorted[i] = earlier->items[i];
-    qsort(sorted, count, sizeof(Finding *), compare_identities);
+    SORT(sorted, count, compare_identities);
     FOR_EACH(finding, list->items, list->count) {
         Finding **like = bsearch(finding, sorted, count, sizeof(Finding *), compare_identities);
         bool goes_on = like && fabric_finding_is_news(*like) == fabric_finding_is_news(*finding);

@@ -88,12 +88,12 @@ static Misses collect(Gap gap, const FabricMemory *memory, const Topology *topol
     if (misses.count == 0)
         return misses;
 
-    qsort(misses.items, misses.count, sizeof(Miss), compare_ports);
+    SORT(misses.items, misses.count, compare_ports);
     FOR_EACH(cable, memory->cables, gap == GAP_SILENT ? memory->count : 0) {
         blame(&misses, topology, &cable->a, &cable->b);
         blame(&misses, topology, &cable->b, &cable->a);
     }
-    qsort(misses.items, misses.count, sizeof(Miss), compare_culprits);
+    SORT(misses.items, misses.count, compare_culprits);
     return misses;
 }
 

@@ -23,8 +23,7 @@ static int compare_cables(const void *a, const void *b)
 
 void fabric_memory_sort(FabricMemory *memory)
 {
-    if (memory->count > 1)
-        qsort(memory->cables, memory->count, sizeof(CableMemory), compare_cables);
+    SORT(memory->cables, memory->count, compare_cables);
 }
 
 static CableMemory blank_cable(const FabricPort *port)

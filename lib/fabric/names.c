@@ -53,8 +53,7 @@ static void sort_and_drop_repeats(NameMap *map)
 {
     size_t kept = 0;
 
-    if (map->count > 1)
-        qsort(map->items, map->count, sizeof(MappedName), compare_entries);
+    SORT(map->items, map->count, compare_entries);
     FOR_EACH(item, map->items, map->count) {
         if (kept > 0 && map->items[kept - 1].guid == item->guid)
             free(item->name);
@@ -113,7 +112,7 @@ static void add_guid_to_name(FabricNode *node)
 void topology_name_nodes(Topology *topology, const NameMap *map)
 {
     size_t count = 0;
-    AUTO_FREE FabricNode **sorted = xcalloc(topology->n_nodes + 1, sizeof(FabricNode *));
+    AUTO_FREE FabricNode **sorted = xcalloc(topology->n_nodes, sizeof(FabricNode *));
 
     FOR_EACH_NODE(node, topology) {
         Phrase guid = guid_text(node->info.guid);
@@ -122,7 +121,7 @@ void topology_name_nodes(Topology *topology, const NameMap *map)
         node->name = xstrdup(name_map_find(map, node->info.guid) ?: node->description ?: guid.text);
         sorted[count++] = node;
     }
-    qsort(sorted, count, sizeof(FabricNode *), compare_names);
+    SORT(sorted, count, compare_names);
     for (size_t first = 0, end; first < count; first = end) {
         for (end = first + 1; end < count && compare_names(&sorted[first], &sorted[end]) == 0;)
             end++;

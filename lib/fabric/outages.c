@@ -178,8 +178,7 @@ void judge_lost_switches(FabricMemory *memory, const Topology *topology, const F
         else if (!has_a && !topology_find_node(topology, cable->b.guid))
             keep_lost_switch_open(cable, list);
     }
-    if (count > 1)
-        qsort(losses, count, sizeof(Loss), compare_losses);
+    SORT(losses, count, compare_losses);
     for (size_t first = 0, end; first < count; first = end) {
         for (end = first + 1; end < count && compare_losses(&losses[first], &losses[end]) == 0;)
             end++;

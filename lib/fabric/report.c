@@ -4,14 +4,9 @@
 
 #include "lib/base/parse.h"
 
-static void add_text(Buffer *out, const char *text)
-{
-    buffer_add_bytes(out, text, strlen(text));
-}
-
 static void add_json(Buffer *out, json_object *json)
 {
-    add_text(out, json_text(json));
+    buffer_add_text(out, json_text(json));
     json_object_put(json);
 }
 
@@ -27,10 +22,10 @@ static void add_errors(Buffer *out, const ErrorReading *errors)
     const char *comma = "";
 
     if (errors->origin == ORIGIN_NONE) {
-        add_text(out, "null");
+        buffer_add_text(out, "null");
         return;
     }
-    add_text(out, "{");
+    buffer_add_text(out, "{");
     for (Counter counter = 0; counter < COUNTER_ERROR_COUNT; counter++) {
         if (errors->value[counter] == 0)
             continue;
@@ -38,7 +33,7 @@ static void add_errors(Buffer *out, const ErrorReading *errors)
                    errors->value[counter]);
         comma = ",";
     }
-    add_text(out, "}");
+    buffer_add_text(out, "}");
 }
 
 static void add_end(Buffer *out, const char *key, const FabricPort *port)
@@ -53,7 +48,7 @@ static void add_end(Buffer *out, const char *key, const FabricPort *port)
                key, json_text(name), guid_text(node->info.guid).text, port->number,
                node_type_name(node->info.type), lid.text);
     add_errors(out, &port->errors);
-    add_text(out, "}");
+    buffer_add_text(out, "}");
 }
 
 /* Nearly every cable has the rate of the one before it. */
@@ -86,9 +81,9 @@ static void open_cable(Buffer *out, const FabricPort *port, const char *near, co
 {
     const char *state = port_state_name(cable_state(port));
 
-    add_text(out, "{");
+    buffer_add_text(out, "{");
     add_end(out, near, port);
-    add_text(out, ",");
+    buffer_add_text(out, ",");
     add_end(out, far, port->peer);
     buffer_add(out, ",\"state\":%s,\"active\":%s,\"health\":\"%s\"%s",
                state ? phrase("\"%s\"", state).text : "null",
@@ -132,12 +127,12 @@ static json_object *begin(const ReportHeading *heading, Topology *topology,
 
 static void add_findings(Buffer *out, const FindingList *findings)
 {
-    add_text(out, ",\"findings\":[");
+    buffer_add_text(out, ",\"findings\":[");
     FOR_EACH(finding, findings->items, findings->count) {
-        add_text(out, finding == findings->items ? "" : ",");
+        buffer_add_text(out, finding == findings->items ? "" : ",");
         add_json(out, finding_to_json(*finding));
     }
-    add_text(out, "]");
+    buffer_add_text(out, "]");
 }
 
 static void add_links(Buffer *out, const Topology *topology)
@@ -145,18 +140,18 @@ static void add_links(Buffer *out, const Topology *topology)
     RateText last_rate = {0};
     const char *comma = "";
 
-    add_text(out, ",\"links\":[");
+    buffer_add_text(out, ",\"links\":[");
     FOR_EACH_NODE(node, topology) {
         FOR_EACH_PORT(port, node) {
             if (!port_names_cable(port))
                 continue;
-            add_text(out, comma);
+            buffer_add_text(out, comma);
             open_cable(out, port, "a", "b", &last_rate);
-            add_text(out, "}");
+            buffer_add_text(out, "}");
             comma = ",";
         }
     }
-    add_text(out, "]");
+    buffer_add_text(out, "]");
 }
 
 FabricReport fabric_report(const ReportHeading *heading, Topology *topology,
@@ -179,7 +174,7 @@ FabricReport fabric_report(const ReportHeading *heading, Topology *topology,
     size_t links_at = out.length;
 
     add_links(&out, topology);
-    add_text(&out, "}");
+    buffer_add_text(&out, "}");
     return (FabricReport){buffer_take(&out), links_at};
 }
 
@@ -202,11 +197,11 @@ static void add_route(Buffer *out, const char *key, const Route *route)
     FOR_EACH(exit, route->exits, route->n_hops) {
         bool marked = narrowest > 0 && rate_data_gbps(cable_rate(*exit)) == narrowest;
 
-        add_text(out, exit == route->exits ? "" : ",");
+        buffer_add_text(out, exit == route->exits ? "" : ",");
         open_cable(out, *exit, "from", "to", &last_rate);
         buffer_add(out, ",\"narrowest\":%s}", marked ? "true" : "false");
     }
-    add_text(out, "]}");
+    buffer_add_text(out, "]}");
 }
 
 char *trace_report(const ReportHeading *heading, Topology *topology, const Route *forward,
@@ -215,16 +210,16 @@ char *trace_report(const ReportHeading *heading, Topology *topology, const Route
     Buffer out = {0};
 
     open_with(&out, begin(heading, topology, findings));
-    add_text(&out, ",");
+    buffer_add_text(&out, ",");
     add_end(&out, "source", topology->start);
-    add_text(&out, ",");
+    buffer_add_text(&out, ",");
     if (forward->outcome == ROUTE_ARRIVED)
         add_end(&out, "destination", forward->at);
     else
-        add_text(&out, "\"destination\":null");
+        buffer_add_text(&out, "\"destination\":null");
     add_route(&out, "forward", forward);
     add_route(&out, "back", back);
     add_findings(&out, findings);
-    add_text(&out, "}");
+    buffer_add_text(&out, "}");
     return buffer_take(&out);
 }

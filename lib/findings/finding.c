@@ -1,7 +1,6 @@
 #include "lib/findings/finding.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <strings.h>
 
 static const char *const severity_names[] = {"ok", "info", "warning", "unknown", "critical"};
@@ -34,14 +33,10 @@ int health_exit_code(Severity worst)
 
 void finding_set(char **text, const char *format, ...)
 {
-    char *formatted;
-    va_list arguments;
+    char *fresh = FORMATTED(format); /* the old text may be an argument */
 
-    va_start(arguments, format);
-    int length = vasprintf(&formatted, format, arguments);
-    va_end(arguments);
     free(*text);
-    *text = must_have(length < 0 ? NULL : formatted);
+    *text = fresh;
 }
 
 Finding *finding_copy(const Finding *finding)
@@ -151,8 +146,7 @@ static int compare_items(const void *a, const void *b)
 
 void finding_list_sort(FindingList *list)
 {
-    if (list->count > 1)
-        qsort(list->items, list->count, sizeof(Finding *), compare_items);
+    SORT(list->items, list->count, compare_items);
 }
 
 void finding_list_clear(FindingList *list)

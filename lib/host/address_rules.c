@@ -25,8 +25,8 @@ static void add_pkey_table(Finding *finding, const HostPort *seen, Buffer *text)
         json_add_string(entry, "pkey", phrase("0x%04x", pkey->value).text);
         json_add_bool(entry, "full_member", full);
         if (pkey - seen->pkeys < PKEYS_IN_SUMMARY)
-            buffer_add(text, "%s%u: 0x%04x %s", text->length ? ", " : "", pkey->index, pkey->value,
-                       full ? "full" : "limited");
+            buffer_add_listed(text, "%u: 0x%04x %s", pkey->index, pkey->value,
+                              full ? "full" : "limited");
     }
     if (seen->n_pkeys > PKEYS_IN_SUMMARY)
         buffer_add(text, ", and %zu more", seen->n_pkeys - PKEYS_IN_SUMMARY);

@@ -12,7 +12,7 @@ static void add_acs(Review *review, const CardLoad *load)
         if (bridge->acs != ACS_REDIRECT)
             continue;
         json_add_string(bridges, NULL, bridge->address);
-        buffer_add(&names, "%s%s", names.length ? ", " : "", bridge->address);
+        buffer_add_listed(&names, "%s", bridge->address);
         /* The mask is that of the kernel's pci=disable_acs_redir. */
         buffer_add(&command, " -s %s ECAP_ACS+6.w=0:2c", bridge->address);
     }

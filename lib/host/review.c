@@ -1,7 +1,6 @@
 #include "lib/host/review.h"
 
 #include <math.h>
-#include <stdarg.h>
 
 #include "lib/host/rules.h"
 
@@ -82,17 +81,11 @@ void review_describe_notes(const Review *review, json_object *document)
 void review_note(Review *review, NoteKind kind, const char *topic, const Port *port,
                  const char *format, ...)
 {
-    char *text;
-    va_list arguments;
-
-    va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
     *APPEND(review->notes, review->n_notes) = (Note){
         .kind = kind,
         .topic = topic,
         .subject = xstrdup(port ? port->id.name : NULL),
-        .text = must_have(length < 0 ? NULL : text),
+        .text = FORMATTED(format),
     };
 }
 

@@ -165,7 +165,7 @@ static int add_pattern(Hostlist *list, const char *entry, Error *error)
 {
     Pattern *pattern = APPEND(list->patterns, list->n_patterns);
 
-    buffer_add(&list->text, "%s%s", list->text.length > 0 ? ", " : "", entry);
+    buffer_add_listed(&list->text, "%s", entry);
     *pattern = (Pattern){.span = {(uint32_t)list->count, 1},
                          .begin = (uint32_t)(list->text.length - strlen(entry)),
                          .end = (uint32_t)list->text.length,

@@ -103,8 +103,7 @@ char *network_list_text(const NetworkList *list)
 
         inet_ntop(ipv4 ? AF_INET : AF_INET6, network->address + (ipv4 ? MAPPED_BYTES : 0), address,
                   sizeof(address));
-        buffer_add(&text, "%s%s/%d", text.length > 0 ? ", " : "", address,
-                   network->bits - (ipv4 ? MAPPED_BITS : 0));
+        buffer_add_listed(&text, "%s/%d", address, network->bits - (ipv4 ? MAPPED_BITS : 0));
     }
     return buffer_take(&text);
 }

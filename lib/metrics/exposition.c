@@ -14,11 +14,6 @@ static json_object *samples_of(Exposition *exposition, const Metric *metric)
     return family->samples;
 }
 
-static void add_plain(Buffer *text, const char *part)
-{
-    buffer_add_bytes(text, part, strlen(part));
-}
-
 /* Once sanitized, a value has no newline and is valid UTF-8. */
 static void add_escaped(Buffer *text, const char *value)
 {
@@ -41,13 +36,13 @@ static char *labels_text(const char *const *labels)
     for (; labels && labels[0]; labels += 2) {
         if (text_empty(labels[1]))
             continue;
-        add_plain(&text, text.length ? "," : "{");
-        add_plain(&text, labels[0]);
-        add_plain(&text, "=\"");
+        buffer_add_text(&text, text.length ? "," : "{");
+        buffer_add_text(&text, labels[0]);
+        buffer_add_text(&text, "=\"");
         add_escaped(&text, labels[1]);
-        add_plain(&text, "\"");
+        buffer_add_text(&text, "\"");
     }
-    add_plain(&text, text.length ? "}" : "");
+    buffer_add_text(&text, text.length ? "}" : "");
     return buffer_take(&text);
 }
 

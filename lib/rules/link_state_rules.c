@@ -125,7 +125,7 @@ void judge_flapping(const Judgement *j, const Port *port, const Cable *cable)
 
         json_add_string(drops, NULL, time.text);
         if (memory->n_drops - i <= 5)
-            buffer_add(&latest, "%s%.8s", latest.length ? ", " : "", strchr(time.text, 'T') + 1);
+            buffer_add_listed(&latest, "%.8s", strchr(time.text, 'T') + 1);
     }
     finding_set(&finding->summary, "The link dropped %zu%s times within %s, %sat %s UTC",
                 memory->n_drops, memory->n_drops == DROPS_KEPT ? " or more" : "",
