@@ -166,8 +166,6 @@ static void stop(Manager *manager)
 {
     AUTO_FREE Alerts *alerts = TAKE(manager->alerts);
 
-    if (!alerts)
-        return;
     hook_free(alerts->hook);
     timer_free(alerts->timer);
     tracker_clear(&alerts->tracker);

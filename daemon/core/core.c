@@ -40,7 +40,6 @@ static bool has_stale_port(const Node *node)
 json_object *manager_describe(Manager *manager, Detail detail)
 {
     json_object *document = manager_new_document(manager);
-    const Service *service;
 
     /* The services fill these in; adding them here fixes their order. */
     json_add_null(document, "health");
@@ -49,9 +48,7 @@ json_object *manager_describe(Manager *manager, Detail detail)
     json_add_double(document, "settle_s", seconds(manager->config->daemon.settle));
     json_add_array(document, "ports");
     json_add_array(document, "peers");
-    for (size_t i = 0; (service = service_at(i)); i++)
-        if (service->describe)
-            service->describe(manager, detail, document);
+    CALL_SERVICES(describe, manager, detail, document);
     return document;
 }
 
@@ -111,10 +108,8 @@ static void stop_waiting(void *userdata)
 
 static void check_services(void *userdata)
 {
-    const Service *service;
-
-    for (size_t i = 0; (service = service_at(i)); i++)
-        if (service->busy && service->busy(userdata))
+    FOR_EACH(service, services, n_services)
+        if ((*service)->busy && (*service)->busy(userdata))
             return;
     stop_waiting(userdata);
 }
@@ -138,14 +133,11 @@ static void method_doctor(Manager *manager, Request *request)
 {
     Core *core = manager->core;
     Waiter *waiter = NEW(Waiter);
-    const Service *service;
 
     *waiter = (Waiter){core, request};
     *APPEND(core->waiters, core->n_waiters) = waiter;
     request_on_cancel(request, drop_waiter, waiter);
-    for (size_t i = 0; (service = service_at(i)); i++)
-        if (service->refresh)
-            service->refresh(manager);
+    CALL_SERVICES(refresh, manager);
     timer_set_within(core->patience, DOCTOR_PATIENCE);
     timer_set(core->settled, 0);
 }

@@ -16,22 +16,14 @@
 
 void manager_ports_changed(Manager *manager)
 {
-    const Service *service;
-
-    for (size_t i = 0; (service = service_at(i)); i++)
-        if (service->ports_changed)
-            service->ports_changed(manager);
+    CALL_SERVICES(ports_changed, manager);
 }
 
 void manager_ports_judged(Manager *manager)
 {
-    const Service *service;
-
     manager->core->judged_wall = clock_now().wall;
     manager_changed(manager);
-    for (size_t i = 0; (service = service_at(i)); i++)
-        if (service->ports_judged)
-            service->ports_judged(manager);
+    CALL_SERVICES(ports_judged, manager);
 }
 
 static int on_signal(sd_event_source *source, const struct signalfd_siginfo *info, void *userdata)
@@ -77,7 +69,6 @@ static void find_host_name(Manager *manager)
 
 int manager_start(Manager *manager, Error *error)
 {
-    const Service *service;
     int r = sd_event_default(&manager->event);
 
     if (r >= 0)
@@ -92,17 +83,9 @@ int manager_start(Manager *manager, Error *error)
     manager->started = now_usec();
     manager->live = sysroot_is_live(manager->options.sysroot);
     find_host_name(manager);
-    while (r >= 0 && (service = service_at(manager->n_started))) {
-        manager->n_started++;
-        r = service->start ? service->start(manager, error) : 0;
-    }
+    while (r >= 0 && manager->n_started < n_services)
+        r = services[manager->n_started++]->start(manager, error);
     return r;
-}
-
-static void stop_service(Manager *manager, size_t index)
-{
-    if (service_at(index)->stop)
-        service_at(index)->stop(manager);
 }
 
 void manager_stop(Manager *manager, int exit_code)
@@ -111,9 +94,9 @@ void manager_stop(Manager *manager, int exit_code)
         sd_notify(false, "STOPPING=1");
     /* The socket goes first, so that open requests are cancelled while their services still run. */
     if (manager->n_started > 0)
-        stop_service(manager, 0);
+        services[0]->stop(manager);
     while (manager->n_started > 1)
-        stop_service(manager, --manager->n_started);
+        services[--manager->n_started]->stop(manager);
 
     if (!mailbox_close(manager->mailbox, STOP_PATIENCE)) {
         log_warning("a thread still waits for a device or a disk; exiting without it");

@@ -50,7 +50,7 @@ typedef enum Detail {
     DETAIL_DOCTOR, /* the status document and more */
 } Detail;
 
-/* Services start in the order of services.c and stop in reverse. Every member may be NULL. */
+/* Services start in the order of services.c and stop in reverse. The other hooks may be NULL. */
 typedef struct Service {
     int (*start)(Manager *manager, Error *error);
     void (*stop)(Manager *manager); /* also after a failed start */

@@ -21,12 +21,9 @@ static bool read_files(void *userdata)
 static void adopt(Manager *manager, Config *config)
 {
     Config *old = manager->config;
-    const Service *service;
 
     manager->config = config;
-    for (size_t i = 0; (service = service_at(i)); i++)
-        if (service->reconfigure)
-            service->reconfigure(manager);
+    CALL_SERVICES(reconfigure, manager);
     config_free(old);
     manager_changed(manager);
     log_info("reloaded the configuration");

@@ -13,16 +13,13 @@
 #include "daemon/verbs/watch.h"
 
 /* The socket comes first, so that a second daemon is refused before it touches the store. */
-static const Service *const services[] = {
+const Service *const services[] = {
     &server_service,  &store_service,   &alerts_service, &ports_service,
     &history_service, &verbs_service,   &probes_service, &host_service,
     &fabric_service,  &metrics_service, &core_service,
 };
 
-const Service *service_at(size_t index)
-{
-    return index < ELEMENTS(services) ? services[index] : NULL;
-}
+const size_t n_services = ELEMENTS(services);
 
 const Method *manager_method_at(size_t index)
 {

@@ -16,8 +16,6 @@ static void stop(Manager *manager)
 {
     Fabric *fabric = manager->fabric;
 
-    if (!fabric)
-        return;
     schedule_stop(fabric);
     traces_stop(fabric);
     worker_stop(fabric->worker, NULL, NULL);

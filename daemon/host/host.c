@@ -45,9 +45,7 @@ static Measured measured_on(const Manager *manager, const Port *port)
 
 Budget host_budget(const Manager *manager, const Port *port)
 {
-    const Host *host = manager->host_checks;
-
-    return budget_of(port, host ? host->snapshot : NULL, measured_on(manager, port).gbps);
+    return budget_of(port, manager->host_checks->snapshot, measured_on(manager, port).gbps);
 }
 
 static Measured *measure_ports(const Manager *manager)
@@ -235,10 +233,7 @@ static void stop(Manager *manager)
 {
     AUTO_FREE Host *host = TAKE(manager->host_checks);
 
-    if (!host)
-        return;
-    if (host->worker)
-        worker_stop(host->worker, NULL, NULL);
+    worker_stop(host->worker, NULL, NULL);
     timer_free(host->timer);
     host_snapshot_free(host->snapshot);
     pcie_history_clear(&host->history);

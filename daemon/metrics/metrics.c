@@ -144,8 +144,7 @@ static void stop(Manager *manager)
         return;
     if (metrics->path)
         submit(metrics, metrics_stopped_text(metrics->last_poll_wall));
-    if (metrics->worker)
-        worker_stop(metrics->worker, NULL, NULL);
+    worker_stop(metrics->worker, NULL, NULL);
     free(metrics->path);
 }
 

@@ -189,8 +189,6 @@ static void stop(Manager *manager)
 {
     History *history = manager->history;
 
-    if (!history)
-        return;
     finish_minute(manager);
     FOR_EACH(series, history->series, history->n_series)
         series_clear(series);

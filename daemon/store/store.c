@@ -226,8 +226,6 @@ static void stop(Manager *manager)
 {
     AUTO_FREE Store *store = TAKE(manager->store);
 
-    if (!store)
-        return;
     if (store->worker) {
         submit_pending(store, store->health.failing && !manager->options.once);
         worker_stop(store->worker, close_recorder, store->recorder);
