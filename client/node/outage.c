@@ -26,7 +26,7 @@ Usec settle_time(json_object *status)
     return settle >= 0 && settle < 1e9 ? (Usec)(settle * 1e6) : 5 * MINUTE;
 }
 
-Usec finding_age(json_object *status, json_object *finding)
+static Usec finding_age(json_object *status, json_object *finding)
 {
     Usec time = json_wall_at(status, "time", 0);
 

@@ -8,9 +8,6 @@ bool finding_is_outage(json_object *finding);
 /* How long the daemon that wrote this document lets an outage last. */
 Usec settle_time(json_object *status);
 
-/* As of the document's time. 0 if that is unknown. */
-Usec finding_age(json_object *status, json_object *finding);
-
 /* An outage that may yet turn critical. One that is still a warning after `settle` will stay one.
  */
 bool outage_is_settling(json_object *status, json_object *finding);

@@ -167,8 +167,7 @@ int decode_port_info(const MadReply *reply, const LinkEnd *switch_port0, LinkEnd
 
 void decode_node_name(const MadReply *reply, uint64_t guid, char name[NODE_NAME_SIZE])
 {
-    AUTO_FREE char *clean = text_sanitize_bytes(reply ? (const char *)reply->data : "",
-                                                reply && !reply->error ? IB_SMP_DATA_SIZE : 0);
+    AUTO_FREE char *clean = text_sanitize_bytes(reply->data, reply->error ? 0 : IB_SMP_DATA_SIZE);
     const char *trimmed = text_trim(clean);
 
     text_format(name, NODE_NAME_SIZE, "%s", trimmed[0] ? trimmed : guid_text(guid).text);

@@ -11,7 +11,7 @@ int decode_node_info(const MadReply *reply, NodeInfo *ret_node);
 /* For a switch's outer port pass its port 0, which has the LID and the capability masks. */
 int decode_port_info(const MadReply *reply, const LinkEnd *switch_port0, LinkEnd *ret_link);
 
-/* Sanitized and trimmed; the GUID if the description is empty or `reply` is NULL. */
+/* Sanitized and trimmed; the GUID if the description is empty or the query failed. */
 void decode_node_name(const MadReply *reply, uint64_t guid, char name[NODE_NAME_SIZE]);
 
 /* FDR10 reads as QDR; only IB_ATTR_MLNX_EXT_PORT_INFO, of certain devices, tells them apart. */

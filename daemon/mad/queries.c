@@ -180,3 +180,10 @@ const char *query_failure_text(int error)
         return strerror(-error);
     }
 }
+
+const char *smp_failure_text(int error)
+{
+    if (error == -ETIMEDOUT)
+        return "no answer; if the fabric uses an M_Key, set m_key_file under [mad]";
+    return query_failure_text(error);
+}

@@ -30,3 +30,4 @@ void query_subnet_manager(MadChannel *channel, uint16_t lid, SubnetManager *sm);
 
 /* Why a query failed, in words. */
 const char *query_failure_text(int error);
+const char *smp_failure_text(int error); /* a wrong M_Key gets no answer either */

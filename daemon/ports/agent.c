@@ -95,6 +95,12 @@ void agent_poll(Agent *agent)
     worker_submit(agent->worker, &task, poll);
 }
 
+void agent_read_all(Agent *agent)
+{
+    agent->wishes.read_all = true;
+    agent_poll(agent);
+}
+
 void agent_notice_event(Agent *agent, bool port_error)
 {
     /* mlx5 reports a port error on going down, and another on reaching Init. */

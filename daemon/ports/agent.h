@@ -25,12 +25,21 @@ struct Agent {
     Usec poll_started;
 };
 
+/* Each of the node's ports is the first member of its agent. */
+static inline Agent *agent_of(const Port *port)
+{
+    return (Agent *)port;
+}
+
 int agent_new(Manager *manager, const PortIdentity *id, AgentHandler *on_reading,
               Agent **ret_agent);
 void agent_free(Agent *agent);
 
 /* Polls now or, if a poll is under way, right after it. */
 void agent_poll(Agent *agent);
+
+/* The same, and whatever is otherwise read at longer intervals. */
+void agent_read_all(Agent *agent);
 
 /* Polls because the driver reported something. `port_error`: that the port is not active. */
 void agent_notice_event(Agent *agent, bool port_error);

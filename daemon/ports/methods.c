@@ -115,17 +115,14 @@ static void method_repaired(Manager *manager, Request *request)
     const char *name = json_string_at(request_params(request), "port", "");
     Port *port = node_find_port(&manager->node, name);
 
-    FOR_EACH(agent, manager->ports->agents, manager->node.n_ports) {
-        if (&(*agent)->port != port)
-            continue;
-        port_memory_repaired(port->memory, now_usec());
-        clear_answered(manager, port->id.key);
-        (*agent)->wishes.read_all = true;
-        agent_poll(*agent);
-        request_reply_message(request, "Drops and errors of %s are counted afresh.", port->id.name);
+    if (!port) {
+        fail_unknown_port(manager, request, name);
         return;
     }
-    fail_unknown_port(manager, request, name);
+    port_memory_repaired(port->memory, now_usec());
+    clear_answered(manager, port->id.key);
+    agent_read_all(agent_of(port));
+    request_reply_message(request, "Drops and errors of %s are counted afresh.", port->id.name);
 }
 
 static const Param any_port[] = {{"port", PARAM_STRING}, {0}};

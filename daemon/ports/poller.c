@@ -88,9 +88,7 @@ static bool read_link_by_mad(Poller *poller, const PollOrder *order, Usec now)
                   3 + (poller->files ? LINK_DOUBLINGS : BLIND_DOUBLINGS));
     reading->mad_problem[0] = '\0';
     if (r < 0)
-        TEXT_FORMAT(reading->mad_problem, "PortInfo: %s%s", query_failure_text(r),
-                    r == -ETIMEDOUT ? "; if the fabric uses an M_Key, set m_key_file under [mad]"
-                                    : "");
+        TEXT_FORMAT(reading->mad_problem, "PortInfo: %s", smp_failure_text(r));
     return r == 0;
 }
 
@@ -124,7 +122,6 @@ static void read_link(Poller *poller, const PollOrder *order, bool thorough, Use
     Error error;
 
     reading->link_problem[0] = '\0';
-    reading->ethernet_gbps = 0;
     if (read_link_by_mad(poller, order, now)) {
         reading->source = SOURCE_MAD;
     } else if (poller->files && read_link_by_sysfs(poller, &before, thorough, &error) == 0) {
@@ -138,6 +135,7 @@ static void read_link(Poller *poller, const PollOrder *order, bool thorough, Use
     } else {
         reading->source = SOURCE_NONE;
         reading->link = (LinkEnd){0};
+        reading->ethernet_gbps = 0;
         TEXT_COPY(reading->link_problem, poller->files ? error.message : reading->mad_problem);
     }
 }
@@ -230,13 +228,6 @@ static void prepare(Poller *poller, const PollOrder *order)
             poller->sm = (Schedule){0};
 }
 
-static bool dropped_between(const CounterSet *before, const CounterSet *after)
-{
-    uint64_t drops;
-
-    return counter_rise(before, after, COUNTER_LINK_DOWNED, &drops) && drops > 0;
-}
-
 Usec poller_poll(Poller *poller, const PollOrder *order)
 {
     PortReading *reading = &poller->reading;
@@ -270,7 +261,7 @@ Usec poller_poll(Poller *poller, const PollOrder *order)
 
         read_counters(poller, order, changed);
         poller->counters.due = now + order->counter_interval;
-        changed = changed || dropped_between(&earlier, &reading->counters);
+        changed = changed || counters_show_drop(&earlier, &reading->counters);
     }
     poll_far_end(poller, order, changed);
     poll_subnet_manager(poller, order, before.state == STATE_ACTIVE ? before.sm_lid : 0);

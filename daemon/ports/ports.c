@@ -23,9 +23,9 @@ static void on_tick(void *userdata)
     timer_set(ports->tick, manager->ready ? interval : MIN(interval, SECOND));
     timer_set_within(ports->judge, MIN(interval, JUDGE_PATIENCE));
     discovery_check(ports->discovery, false);
-    FOR_EACH(agent, ports->agents, manager->node.n_ports)
-        if (!manager->options.once || (*agent)->polling)
-            agent_tick(*agent);
+    FOR_EACH_AGENT(agent, manager)
+    if (!manager->options.once || agent->polling)
+        agent_tick(agent);
 }
 
 static void on_judge(void *userdata)
@@ -86,10 +86,11 @@ static void ports_reconfigure(Manager *manager)
     roster_apply_settings(manager);
     ports->changed = true;
     verdict_judge(manager);
-    FOR_EACH(agent, ports->agents, manager->node.n_ports) {
-        (*agent)->wishes.after_reload = true;
-        if (!port_is_watched(&(*agent)->port))
-            alerts_dismiss(manager, (*agent)->port.id.key, ALL_FINDINGS);
+    FOR_EACH_AGENT(agent, manager)
+    {
+        agent->wishes.after_reload = true;
+        if (!port_is_watched(&agent->port))
+            alerts_dismiss(manager, agent->port.id.key, ALL_FINDINGS);
     }
     /* A whole cluster is reloaded at once. */
     timer_set(ports->tick, (Usec)random_below((uint64_t)manager->config->daemon.poll_interval));
@@ -103,29 +104,28 @@ static void ports_refresh(Manager *manager)
     if (now - ports->last_refresh < MIN(REFRESH_INTERVAL, manager->config->daemon.remote_interval))
         return;
     ports->last_refresh = now;
-    FOR_EACH(agent, ports->agents, manager->node.n_ports) {
-        (*agent)->wishes.read_all = true;
-        agent_poll(*agent);
-    }
+    FOR_EACH_AGENT(agent, manager)
+    agent_read_all(agent);
 }
 
 static bool ports_busy(const Manager *manager)
 {
     const Ports *ports = manager->ports;
 
-    FOR_EACH(agent, ports->agents, manager->node.n_ports)
-        if (agent_is_busy(*agent))
-            return true;
+    FOR_EACH_AGENT(agent, manager)
+    if (agent_is_busy(agent))
+        return true;
     return !ports->listed || ports->unjudged;
 }
 
 void ports_notice_event(Manager *manager, const char *device, unsigned port, bool dropped)
 {
-    FOR_EACH(agent, manager->ports->agents, manager->node.n_ports) {
-        const PortIdentity *id = &(*agent)->port.id;
+    FOR_EACH_AGENT(agent, manager)
+    {
+        const PortIdentity *id = &agent->port.id;
 
         if (text_equal(id->device.name, device) && (port == 0 || port == id->number))
-            agent_notice_event(*agent, dropped);
+            agent_notice_event(agent, dropped);
     }
 }
 
@@ -142,14 +142,11 @@ int ports_submit_mad_task(Manager *manager, const Port *port, const MadTask *tas
     if (port->id.layer == LAYER_ETHERNET)
         return error_set(error, EOPNOTSUPP, "%s is an Ethernet port, which has no subnet to query",
                          port->id.name);
-    FOR_EACH(agent, manager->ports->agents, manager->node.n_ports) {
-        if (&(*agent)->port == port && reading->has_mad_channel) {
-            agent_submit(*agent, task, userdata);
-            return 0;
-        }
-    }
-    return error_set(error, ENODEV, "%s can't send management queries: %s", port->id.name,
-                     reading->mad_problem[0] ? reading->mad_problem : "it is not ready");
+    if (!reading->has_mad_channel)
+        return error_set(error, ENODEV, "%s can't send management queries: %s", port->id.name,
+                         reading->mad_problem[0] ? reading->mad_problem : "it is not ready");
+    agent_submit(agent_of(port), task, userdata);
+    return 0;
 }
 
 const Service ports_service = {

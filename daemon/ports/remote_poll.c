@@ -63,8 +63,7 @@ static void read_far_end(Poller *poller, const PollOrder *order, Usec now)
     }
     /* The link hasn't changed, so what was known of the far end still holds. */
     reading->far.state = same ? FAR_END_KNOWN : FAR_END_UNREADABLE;
-    TEXT_FORMAT(reading->far_problem, "%s%s", query_failure_text(r),
-                r == -ETIMEDOUT ? "; if the fabric uses an M_Key, set m_key_file under [mad]" : "");
+    TEXT_COPY(reading->far_problem, smp_failure_text(r));
 }
 
 void poll_far_end(Poller *poller, const PollOrder *order, bool changed)

@@ -15,12 +15,11 @@ static Agent *agent_for(Manager *manager, const PortIdentity *id)
     Ports *ports = manager->ports;
     Agent *agent;
 
-    FOR_EACH(known, ports->agents, manager->node.n_ports) {
-        if (*known && is_same_port(&(*known)->port.id, id)) {
-            ports->changed =
-                ports->changed || (*known)->port.id.device.has_verbs != id->device.has_verbs;
-            (*known)->port.id = *id;
-            return TAKE(*known);
+    FOR_EACH(known, manager->node.ports, manager->node.n_ports) {
+        if (*known && is_same_port(&(*known)->id, id)) {
+            ports->changed |= (*known)->id.device.has_verbs != id->device.has_verbs;
+            (*known)->id = *id;
+            return agent_of(TAKE(*known));
         }
     }
 
@@ -36,15 +35,11 @@ static Agent *agent_for(Manager *manager, const PortIdentity *id)
 
 void roster_clear(Manager *manager)
 {
-    Ports *ports = manager->ports;
-
-    FOR_EACH(agent, ports->agents, manager->node.n_ports) {
-        if (*agent) {
-            agent_free(*agent);
-            ports->changed = true;
-        }
+    FOR_EACH_AGENT(agent, manager)
+    {
+        agent_free(agent);
+        manager->ports->changed = true;
     }
-    free(TAKE(ports->agents));
     free(manager->node.ports);
     free(manager->node.adapters);
     manager->node = (Node){0};
@@ -54,16 +49,17 @@ void roster_apply_settings(Manager *manager)
 {
     bool sweeps = config_sweeps_on(manager->config, manager->host);
 
-    FOR_EACH(agent, manager->ports->agents, manager->node.n_ports) {
-        (*agent)->port.settings = config_link_settings(manager->config, &(*agent)->port.id);
-        (*agent)->watch_sm = sweeps;
+    FOR_EACH_AGENT(agent, manager)
+    {
+        agent->port.settings = config_link_settings(manager->config, &agent->port.id);
+        agent->watch_sm = sweeps;
     }
 }
 
 void roster_update(Manager *manager, Inventory *inventory)
 {
     Ports *ports = manager->ports;
-    Agent **agents = xcalloc(inventory->n_ports, sizeof(Agent *));
+
     Node node = {
         .ports = xcalloc(inventory->n_ports, sizeof(Port *)),
         .adapters = TAKE(inventory->adapters),
@@ -73,21 +69,19 @@ void roster_update(Manager *manager, Inventory *inventory)
     FOR_EACH(id, inventory->ports, inventory->n_ports) {
         Agent *agent = agent_for(manager, id);
 
-        if (agent) {
-            agents[node.n_ports] = agent;
+        if (agent)
             node.ports[node.n_ports++] = &agent->port;
-        }
     }
     roster_clear(manager);
-    ports->agents = agents;
+
     manager->node = node;
     node_memory_match(&ports->memory, &manager->node, verdict_onset(manager));
     roster_apply_settings(manager);
     ports->listed = ports->unjudged = true;
 
-    FOR_EACH(agent, ports->agents, node.n_ports)
-        if ((*agent)->port.reading.time == 0 && !(*agent)->polling)
-            agent_poll(*agent);
+    FOR_EACH_AGENT(agent, manager)
+    if (agent->port.reading.time == 0 && !agent->polling)
+        agent_poll(agent);
     /* At once, because other services hold pointers to ports, and devices wait to be let go. */
     verdict_judge(manager);
     /* Drivers load after the daemon at many a boot, which must not leave the node unknown. */

@@ -6,7 +6,7 @@
 #include "lib/memory/node_memory.h"
 
 typedef struct Ports {
-    Agent **agents; /* in step with manager->node.ports */
+
     NodeMemory memory;
     Discovery *discovery;
     Timer *tick, *judge;
@@ -16,6 +16,10 @@ typedef struct Ports {
     Usec first_onset; /* since when what is found at start-up counts as having lasted */
     Usec last_refresh, last_saved;
 } Ports;
+
+#define FOR_EACH_AGENT(agent, manager)                                     \
+    FOR_EACH(agent##_port, (manager)->node.ports, (manager)->node.n_ports) \
+        for (Agent *agent = agent_of(*agent##_port); agent; agent = NULL)
 
 /* roster.c: makes the agents match an inventory. */
 void roster_update(Manager *manager, Inventory *inventory);

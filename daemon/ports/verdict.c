@@ -55,20 +55,25 @@ static bool looks_different(const PortReading *a, const PortReading *b)
            a->ethernet_gbps != b->ethernet_gbps || a->time == 0;
 }
 
+static bool others_are_polling(const Agent *agent)
+{
+    FOR_EACH_AGENT(other, agent->manager)
+    if (other != agent && other->polling)
+        return true;
+    return false;
+}
+
 void verdict_take_reading(Agent *agent, const PortReading *earlier, unsigned event_drops)
 {
     Manager *manager = agent->manager;
     Ports *ports = manager->ports;
     Observation observation = {verdict_onset(manager), manager->config->counters.window,
                                event_drops};
-    bool others_polling = false;
 
     port_memory_observe(agent->port.memory, &agent->port, &observation);
     ports->unjudged = true;
     ports->changed = ports->changed || looks_different(earlier, &agent->port.reading);
-    FOR_EACH(other, ports->agents, manager->node.n_ports)
-        others_polling = others_polling || (*other != agent && (*other)->polling);
-    if (others_polling)
+    if (others_are_polling(agent))
         timer_set_within(ports->judge, GATHER_TIME);
     else
         verdict_judge(manager);

@@ -1,8 +1,7 @@
 #include "daemon/sysfs/pci_identity.h"
 
-#include <fnmatch.h>
-
 #include "daemon/sysfs/file.h"
+#include "lib/host/values.h"
 #include "lib/model/adapter_model.h"
 
 enum {
@@ -11,12 +10,6 @@ enum {
     CLASS_OTHER_NETWORK = 0x0280, /* what ConnectX-3 and older say, on either link layer */
     CLASS_INFINIBAND_BUS = 0x0c06,
 };
-
-static bool is_pci_address(const char *text)
-{
-    return fnmatch("*[[:xdigit:]]:[[:xdigit:]][[:xdigit:]]:[[:xdigit:]][[:xdigit:]].[0-7]", text,
-                   0) == 0;
-}
 
 static void read_address(const char *link, char address[PCI_ADDRESS_SIZE])
 {

@@ -102,14 +102,6 @@ json_object *sample_to_json(const Sample *sample)
     return json;
 }
 
-static PortState state_from_name(const char *name)
-{
-    for (PortState state = STATE_DOWN; state <= STATE_ACTIVE; state++)
-        if (text_equal(port_state_name(state), name))
-            return state;
-    return STATE_UNKNOWN;
-}
-
 void sample_add_json(Sample *sample, json_object *json)
 {
     Rate rate = {0};
@@ -121,7 +113,7 @@ void sample_add_json(Sample *sample, json_object *json)
         return;
     }
     parse_rate(json_string_at(json, "rate", ""), &rate);
-    sample_add_link(sample, state_from_name(json_string_at(json, "state", NULL)), rate,
+    sample_add_link(sample, port_state_from_name(json_string_at(json, "state", NULL)), rate,
                     json_double_at(json, "data_gbps"));
     gauge_add(&sample->xmit_gbps, json_double_at(json, "xmit_gbps"), 1);
     gauge_add(&sample->rcv_gbps, json_double_at(json, "rcv_gbps"), 1);

@@ -11,7 +11,6 @@ DEFINE_CLEANUP(json_object *, json_object_put)
 json_object *json_new_object(void);
 json_object *json_new_array(void);
 json_object *json_new_string(const char *text); /* sanitized; NULL gives null */
-json_object *json_new_double(double value);     /* at most 6 digits; NAN gives null */
 
 /*
  * Each of these sets `key` in an object or, with a NULL key, appends to an array. json_add() takes

@@ -1,6 +1,6 @@
 #include "lib/memory/node_memory.h"
 
-PortMemory *node_memory_find(const NodeMemory *memory, const char *key)
+static PortMemory *node_memory_find(const NodeMemory *memory, const char *key)
 {
     FOR_EACH(item, memory->items, memory->count)
         if (text_equal((*item)->key, key))

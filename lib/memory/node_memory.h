@@ -19,8 +19,6 @@ typedef struct NodeMemory {
  */
 void node_memory_match(NodeMemory *memory, Node *node, Usec onset);
 
-PortMemory *node_memory_find(const NodeMemory *memory, const char *key);
-
 /* An absent port by its last name, its device's name, its key or its PCI address. */
 bool port_memory_answers_to(const PortMemory *memory, const char *name);
 

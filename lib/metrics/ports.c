@@ -85,20 +85,6 @@ static void expose_end(Exposition *exposition, const PortLabels *port, const cha
                value_of(counters, row->counter) * row->scale);
 }
 
-static void expose_states(Exposition *exposition, const char *const *labels, json_object *port)
-{
-    PortState state = STATE_ACTIVE;
-    PhysicalState physical = PHYSICAL_TEST;
-
-    while (state && !text_equal(port_state_name(state), json_string_at(port, "state", "")))
-        state--;
-    while (physical &&
-           !text_equal(physical_state_name(physical), json_string_at(port, "physical_state", "")))
-        physical--;
-    expose(exposition, &state_id, labels, state);
-    expose(exposition, &physical_state_id, labels, physical);
-}
-
 static void expose_descriptions(Exposition *exposition, const PortLabels *name, json_object *port)
 {
 #define MEMBER(label, path) label, json_string_at(port, path, NULL)
@@ -126,7 +112,10 @@ void expose_port(Exposition *exposition, json_object *port)
     const char *const *labels = LABELS(PORT_LABELS(name));
 
     expose_descriptions(exposition, &name, port);
-    expose_states(exposition, labels, port);
+    expose(exposition, &state_id, labels,
+           port_state_from_name(json_string_at(port, "state", NULL)));
+    expose(exposition, &physical_state_id, labels,
+           physical_state_from_name(json_string_at(port, "physical_state", NULL)));
     expose(exposition, &active_rate, labels,
            round(json_double_at(port, "active.data_gbps") * BYTES_PER_GIGABIT));
     expose(exposition, &expected_rate, labels,

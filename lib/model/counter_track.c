@@ -43,8 +43,7 @@ void counter_track_add(CounterTrack *track, const CounterSet *reading, Usec wind
         track->since = reading->time;
         track->inherited = reading->valid;
     }
-    if (counter_rise(&track->last, reading, COUNTER_LINK_DOWNED, &rise) && rise > 0)
-        link_bounced = true;
+    link_bounced |= counters_show_drop(&track->last, reading);
     while (track->n_rises > 0 && reading->time - track->rises[0].time > window)
         REMOVE_AT(track->rises, track->n_rises, 0);
 

@@ -96,6 +96,13 @@ double counter_per_second(const CounterSet *before, const CounterSet *after, Cou
     return (double)rise / seconds(after->time - before->time);
 }
 
+bool counters_show_drop(const CounterSet *before, const CounterSet *after)
+{
+    uint64_t drops;
+
+    return counter_rise(before, after, COUNTER_LINK_DOWNED, &drops) && drops > 0;
+}
+
 bool counters_show_damage(const CounterSet *before, const CounterSet *after)
 {
     uint64_t rise;

@@ -113,5 +113,7 @@ bool counter_rise(const CounterSet *before, const CounterSet *after, Counter cou
 /* NAN when the readings can't tell. */
 double counter_per_second(const CounterSet *before, const CounterSet *after, Counter counter);
 
+bool counters_show_drop(const CounterSet *before, const CounterSet *after);
+
 /* Whether a counter of physical damage rose. */
 bool counters_show_damage(const CounterSet *before, const CounterSet *after);

@@ -22,3 +22,21 @@ const char *node_type_name(NodeType type)
 
     return type < ELEMENTS(names) ? names[type] : NULL;
 }
+
+PortState port_state_from_name(const char *name)
+{
+    PortState state = STATE_ACTIVE;
+
+    while (state != STATE_UNKNOWN && !text_equal(port_state_name(state), name))
+        state--;
+    return state;
+}
+
+PhysicalState physical_state_from_name(const char *name)
+{
+    PhysicalState state = PHYSICAL_TEST;
+
+    while (state != PHYSICAL_UNKNOWN && !text_equal(physical_state_name(state), name))
+        state--;
+    return state;
+}

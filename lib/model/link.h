@@ -78,3 +78,7 @@ static inline bool link_is_up(const LinkEnd *link)
 const char *port_state_name(PortState state);
 const char *physical_state_name(PhysicalState state);
 const char *node_type_name(NodeType type);
+
+/* Both give the unknown state for any other name, and for NULL. */
+PortState port_state_from_name(const char *name);
+PhysicalState physical_state_from_name(const char *name);

@@ -22,7 +22,7 @@ static const struct {
     [SPEED_XDR] = {"XDR", 212.5, 200},
 };
 
-const char *speed_name(Speed speed)
+static const char *speed_name(Speed speed)
 {
     return speeds[speed].name;
 }

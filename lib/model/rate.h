@@ -43,8 +43,6 @@ static inline bool rate_equal(Rate a, Rate b)
     return a.lanes == b.lanes && a.speed == b.speed;
 }
 
-const char *speed_name(Speed speed); /* "QDR"; NULL when unknown */
-
 /* Both are 0 for an unknown rate. The data rate is what remains after line coding. */
 double rate_signalling_gbps(Rate rate);
 double rate_data_gbps(Rate rate);
