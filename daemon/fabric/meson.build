@@ -1,6 +1,8 @@
 daemon_sources += files(
   'explorer.c',
   'fabric.c',
+  'local_port.c',
+  'name_map_file.c',
   'schedule.c',
   'state.c',
   'subnets.c',

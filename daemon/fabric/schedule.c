@@ -1,5 +1,6 @@
 #include "daemon/fabric/schedule.h"
 
+#include "daemon/fabric/local_port.h"
 #include "daemon/fabric/subnets.h"
 #include "daemon/fabric/sweep_job.h"
 

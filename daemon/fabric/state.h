@@ -2,7 +2,6 @@
 #pragma once
 
 #include "daemon/core/manager.h"
-#include "lib/fabric/names.h"
 #include "lib/fabric/report.h"
 
 /* The outcome of the last sweep of one subnet. It owns its members, and they no longer change. */
@@ -63,15 +62,3 @@ void fabric_unref(Fabric *fabric);
 
 /* Makes sure that there is a `worker`. */
 int fabric_start_worker(Fabric *fabric, Error *error);
-
-/* Whether MADs can leave by this port now. */
-bool port_reaches_subnet(const Port *port);
-
-/* The port that a request's "port" names, or else the best. NULL after failing the request. */
-const Port *port_for_request(const Manager *manager, Request *request);
-
-/* Reads the node name map, on the service's thread. A problem is logged when it is new. */
-void name_map_load(const char *file, NameMap *map);
-
-/* NULL if a walk got out of the local port; else words to follow the port's name. */
-const char *local_port_trouble(const Topology *topology);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "daemon/alerts/alerts.h"
-#include "daemon/fabric/sweep_job.h"
+#include "daemon/fabric/local_port.h"
 
 void subnet_free(Subnet *subnet)
 {

@@ -4,6 +4,8 @@
 #include <stdatomic.h>
 
 #include "daemon/alerts/alerts.h"
+#include "daemon/fabric/local_port.h"
+#include "daemon/fabric/name_map_file.h"
 #include "daemon/fabric/subnets.h"
 #include "daemon/fabric/sweep.h"
 #include "daemon/ports/ports.h"
@@ -161,11 +163,9 @@ static void start_judging(SweepJob *job)
 {
     static const Task task = {judge, judged};
     Fabric *fabric = job->fabric;
-    const Config *config = fabric->manager->config;
 
-    job->rules = (FabricRules){config->counters, config->daemon.settle, clock_now(),
-                               job->port.name,   job->port.device.name, job->port.number};
-    job->name_map_file = xstrdup(config->fabric.node_name_map);
+    job->rules = rules_through(fabric->manager, &job->port);
+    job->name_map_file = xstrdup(fabric->manager->config->fabric.node_name_map);
     job->save_level = choose_save_level(fabric, job->rules.clock.now);
     job->subnet->topology = TAKE(job->sweep.topology);
     job->subnet->finished = job->rules.clock;
@@ -206,14 +206,6 @@ static void subnet_read(void *userdata, bool cancelled)
         return;
     }
     start_judging(job);
-}
-
-bool port_is_swept(const Fabric *fabric, const Port *port)
-{
-    const PortList *listed = &fabric->manager->config->fabric.ports;
-
-    return fabric->sweeping &&
-           (listed->count ? port_list_find(listed, port->id.name) >= 0 : port_is_watched(port));
 }
 
 int sweep_job_start(Fabric *fabric, const Port *port, const SweepOrder *order, Error *error)

@@ -22,6 +22,3 @@ int sweep_job_start(Fabric *fabric, const Port *port, const SweepOrder *order, E
 
 /* {"nodes", "switches", "switches_done"} so far. The caller frees it. */
 json_object *sweep_job_progress(const struct SweepJob *job);
-
-/* Whether periodic sweeps are to go through this port. */
-bool port_is_swept(const Fabric *fabric, const Port *port);

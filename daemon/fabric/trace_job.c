@@ -3,6 +3,8 @@
 #include <stdatomic.h>
 
 #include "daemon/alerts/alerts.h"
+#include "daemon/fabric/local_port.h"
+#include "daemon/fabric/name_map_file.h"
 #include "daemon/fabric/subnets.h"
 #include "daemon/fabric/sweep.h"
 #include "daemon/fabric/tracer.h"
@@ -88,12 +90,7 @@ static void reply(TraceJob *job)
     CLEANUP(fabric_memory_clear) FabricMemory memory = {0};
     const Subnet *subnet = subnet_of_port(job->fabric, &job->port);
     FabricVerdict verdict = {0};
-    FabricRules rules = {manager->config->counters,
-                         manager->config->daemon.settle,
-                         clock_now(),
-                         job->port.name,
-                         job->port.device.name,
-                         job->port.number};
+    FabricRules rules = rules_through(manager, &job->port);
     Usec now = rules.clock.now;
 
     topology_name_nodes(tracer->topology, &job->names);

@@ -24,8 +24,8 @@ static void on_tick(void *userdata)
     timer_set_within(ports->judge, MIN(interval, JUDGE_PATIENCE));
     discovery_check(ports->discovery, false);
     FOR_EACH_AGENT(agent, manager)
-    if (!manager->options.once || agent->polling)
-        agent_tick(agent);
+        if (!manager->options.once || agent->polling)
+            agent_tick(agent);
 }
 
 static void on_judge(void *userdata)
@@ -86,8 +86,7 @@ static void ports_reconfigure(Manager *manager)
     roster_apply_settings(manager);
     ports->changed = true;
     verdict_judge(manager);
-    FOR_EACH_AGENT(agent, manager)
-    {
+    FOR_EACH_AGENT(agent, manager) {
         agent->wishes.after_reload = true;
         if (!port_is_watched(&agent->port))
             alerts_dismiss(manager, agent->port.id.key, ALL_FINDINGS);
@@ -105,7 +104,7 @@ static void ports_refresh(Manager *manager)
         return;
     ports->last_refresh = now;
     FOR_EACH_AGENT(agent, manager)
-    agent_read_all(agent);
+        agent_read_all(agent);
 }
 
 static bool ports_busy(const Manager *manager)
@@ -113,15 +112,14 @@ static bool ports_busy(const Manager *manager)
     const Ports *ports = manager->ports;
 
     FOR_EACH_AGENT(agent, manager)
-    if (agent_is_busy(agent))
-        return true;
+        if (agent_is_busy(agent))
+            return true;
     return !ports->listed || ports->unjudged;
 }
 
 void ports_notice_event(Manager *manager, const char *device, unsigned port, bool dropped)
 {
-    FOR_EACH_AGENT(agent, manager)
-    {
+    FOR_EACH_AGENT(agent, manager) {
         const PortIdentity *id = &agent->port.id;
 
         if (text_equal(id->device.name, device) && (port == 0 || port == id->number))

@@ -35,8 +35,7 @@ static Agent *agent_for(Manager *manager, const PortIdentity *id)
 
 void roster_clear(Manager *manager)
 {
-    FOR_EACH_AGENT(agent, manager)
-    {
+    FOR_EACH_AGENT(agent, manager) {
         agent_free(agent);
         manager->ports->changed = true;
     }
@@ -49,8 +48,7 @@ void roster_apply_settings(Manager *manager)
 {
     bool sweeps = config_sweeps_on(manager->config, manager->host);
 
-    FOR_EACH_AGENT(agent, manager)
-    {
+    FOR_EACH_AGENT(agent, manager) {
         agent->port.settings = config_link_settings(manager->config, &agent->port.id);
         agent->watch_sm = sweeps;
     }
@@ -80,8 +78,8 @@ void roster_update(Manager *manager, Inventory *inventory)
     ports->listed = ports->unjudged = true;
 
     FOR_EACH_AGENT(agent, manager)
-    if (agent->port.reading.time == 0 && !agent->polling)
-        agent_poll(agent);
+        if (agent->port.reading.time == 0 && !agent->polling)
+            agent_poll(agent);
     /* At once, because other services hold pointers to ports, and devices wait to be let go. */
     verdict_judge(manager);
     /* Drivers load after the daemon at many a boot, which must not leave the node unknown. */

@@ -17,6 +17,7 @@ typedef struct Ports {
     Usec last_refresh, last_saved;
 } Ports;
 
+/* Skips a place that roster_update() has emptied. */
 #define FOR_EACH_AGENT(agent, manager)                                     \
     FOR_EACH(agent##_port, (manager)->node.ports, (manager)->node.n_ports) \
         for (Agent *agent = agent_of(*agent##_port); agent; agent = NULL)

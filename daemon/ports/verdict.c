@@ -58,8 +58,8 @@ static bool looks_different(const PortReading *a, const PortReading *b)
 static bool others_are_polling(const Agent *agent)
 {
     FOR_EACH_AGENT(other, agent->manager)
-    if (other != agent && other->polling)
-        return true;
+        if (other != agent && other->polling)
+            return true;
     return false;
 }
 

@@ -1,6 +1,6 @@
 #include "daemon/store/tables.h"
 
-#include "lib/alerts/silence.h"
+#include "lib/findings/finding.h"
 
 static bool is_in_time(const Selection *selection, const Record *record)
 {

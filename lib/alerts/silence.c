@@ -44,14 +44,6 @@ void silence_free(Silence *silence)
     free(silence);
 }
 
-bool subject_belongs_to(const char *subject, const char *name)
-{
-    size_t length = strlen(name);
-
-    return strncmp(subject, name, length) == 0 &&
-           (subject[length] == '\0' || subject[length] == '/' || subject[length] == ' ');
-}
-
 bool silence_covers(const Silence *silence, const Finding *finding)
 {
     if (silence->ids)

@@ -24,8 +24,5 @@ void silence_free(Silence *silence);
 
 bool silence_covers(const Silence *silence, const Finding *finding);
 
-/* Whether `subject` is `name` or a part of it, as "mlx5_0/1" is of "mlx5_0". */
-bool subject_belongs_to(const char *subject, const char *name);
-
 json_object *silence_to_json(const Silence *silence, Clock clock);
 Silence *silence_from_json(json_object *json, Clock clock); /* NULL if it is none */

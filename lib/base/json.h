@@ -23,6 +23,7 @@ void json_add_null(json_object *parent, const char *key);
 void json_add_bool(json_object *parent, const char *key, bool value);
 void json_add_int(json_object *parent, const char *key, int64_t value);
 void json_add_uint(json_object *parent, const char *key, uint64_t value);
+/* At most 6 digits. NAN gives null. */
 void json_add_double(json_object *parent, const char *key, double value);
 void json_add_string(json_object *parent, const char *key, const char *text); /* "" gives null */
 void json_add_guid(json_object *parent, const char *key, uint64_t guid);      /* 0 gives null */

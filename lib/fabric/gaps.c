@@ -53,8 +53,8 @@ static int compare_culprits(const void *a, const void *b)
     return compare_ports(a, b);
 }
 
-static void blame(const Misses *misses, const Topology *topology, const EndMemory *end,
-                  const EndMemory *other)
+static void blame(const Misses *misses, const Topology *topology, const SweptEnd *end,
+                  const SweptEnd *other)
 {
     Miss key = {.port = topology_find_port(topology, end->guid, end->port)};
 

@@ -14,7 +14,7 @@ typedef struct Judge {
     json_object *no_evidence;
 } Judge;
 
-static CableEnd cable_end(const EndMemory *end, const FabricPort *port, CounterTrack *scratch)
+static CableEnd cable_end(const SweptEnd *end, const FabricPort *port, CounterTrack *scratch)
 {
     CableEnd result = {.node = end->name, .guid = end->guid, .port = end->port};
 

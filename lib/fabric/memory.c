@@ -7,7 +7,7 @@ enum {
     DROPS_MAX = 256
 };
 
-static int compare_ends(const EndMemory *x, const EndMemory *y)
+static int compare_ends(const SweptEnd *x, const SweptEnd *y)
 {
     if (x->guid != y->guid)
         return x->guid < y->guid ? -1 : 1;
@@ -45,7 +45,7 @@ static CableMemory *find_cable(const FabricMemory *memory, size_t sorted, const 
     return sorted ? bsearch(&key, memory->cables, sorted, sizeof(key), compare_cables) : NULL;
 }
 
-static void forget_errors(EndMemory *end)
+static void forget_errors(SweptEnd *end)
 {
     free(TAKE(end->rises));
     end->n_rises = end->inherited = 0;
@@ -75,7 +75,7 @@ Phrase cable_key(const CableMemory *cable)
     return phrase("%s/%u", guid_text(cable->a.guid).text, cable->a.port);
 }
 
-CounterTrack end_counter_track(const EndMemory *end)
+CounterTrack end_counter_track(const SweptEnd *end)
 {
     return (CounterTrack){.last = errors_to_counters(&end->last, end->read_at),
                           .since = end->watched_since,
@@ -84,7 +84,7 @@ CounterTrack end_counter_track(const EndMemory *end)
                           .n_rises = end->n_rises};
 }
 
-static void add_reading(EndMemory *end, const ErrorReading *errors, bool bounced, SweepTime time)
+static void add_reading(SweptEnd *end, const ErrorReading *errors, bool bounced, SweepTime time)
 {
     CounterSet reading = errors_to_counters(errors, time.now);
     CounterTrack track = end_counter_track(end);
@@ -98,7 +98,7 @@ static void add_reading(EndMemory *end, const ErrorReading *errors, bool bounced
     end->n_rises = (uint16_t)track.n_rises;
 }
 
-static void update_end(CableMemory *cable, EndMemory *end, const FabricPort *port, bool bounced,
+static void update_end(CableMemory *cable, SweptEnd *end, const FabricPort *port, bool bounced,
                        SweepTime time)
 {
     if (!text_equal(end->name, port->node->name)) {
@@ -123,7 +123,7 @@ static void update_end(CableMemory *cable, EndMemory *end, const FabricPort *por
  * A link that is going down counts errors before it counts the drop, and the last sweep may have
  * fallen in between. A rise that was merged into an earlier one stays. Saved times lose under 1 s.
  */
-static void retract_last_rises(EndMemory *end)
+static void retract_last_rises(SweptEnd *end)
 {
     while (end->n_rises > 0 && end->read_at - end->rises[end->n_rises - 1].time < SECOND)
         end->n_rises--;
@@ -150,7 +150,7 @@ static void set_state(CableMemory *cable, PortState state, Usec since)
     cable->unsaved = UNSAVED_STATE;
 }
 
-static bool counters_restarted(const EndMemory *end, const FabricPort *port)
+static bool counters_restarted(const SweptEnd *end, const FabricPort *port)
 {
     return port->errors.origin != ORIGIN_NONE &&
            port->errors.value[COUNTER_LINK_DOWNED] < end->last.value[COUNTER_LINK_DOWNED];
@@ -183,7 +183,7 @@ static void update_rate(CableMemory *cable, Rate active)
 }
 
 /* A rise over more than the window says nothing about the window. */
-static void expire_reading(EndMemory *end, SweepTime time)
+static void expire_reading(SweptEnd *end, SweepTime time)
 {
     if (time.now - end->read_at > MAX(time.window, MINUTE))
         end->last = (ErrorReading){0};
@@ -214,7 +214,7 @@ static void update_followed(CableMemory *cable, SweepTime time)
 
 /* If `end` of a missing cable now leads elsewhere, tells the cable that took its place. */
 static bool pass_on(FabricMemory *memory, const CableMemory *old, const FabricPort *port,
-                    const EndMemory *other, Usec now)
+                    const SweptEnd *other, Usec now)
 {
     CableMemory *heir = port && port->peer ? find_cable(memory, memory->count, port) : NULL;
 
@@ -325,7 +325,7 @@ static bool names_end(const char *target, const char *node, unsigned port)
     return !target[0] || text_equal(target, phrase("/%u", port).text);
 }
 
-static bool is_target(const EndMemory *end, const char *target)
+static bool is_target(const SweptEnd *end, const char *target)
 {
     return names_end(target, end->name, end->port) ||
            names_end(target, guid_text(end->guid).text, end->port);

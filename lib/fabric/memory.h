@@ -4,7 +4,7 @@
 #include "lib/fabric/topology.h"
 #include "lib/model/counter_track.h"
 
-typedef struct EndMemory {
+typedef struct SweptEnd {
     uint64_t guid;
     char *name;
     /* A CounterTrack, less what a sweep doesn't read. */
@@ -14,7 +14,7 @@ typedef struct EndMemory {
     uint16_t n_rises, inherited;
     uint8_t port;
     uint8_t type; /* a NodeType */
-} EndMemory;
+} SweptEnd;
 
 typedef enum Unsaved {
     UNSAVED_NOTHING,
@@ -23,7 +23,7 @@ typedef enum Unsaved {
 } Unsaved;
 
 typedef struct CableMemory {
-    EndMemory a, b;         /* `a` names the cable */
+    SweptEnd a, b;          /* `a` names the cable */
     const FabricPort *port; /* a's, if the last sweep followed the cable; that topology's */
     bool in_sight;          /* the last sweep followed it, or saw an end of it down */
     Usec last_in_sight;
@@ -78,4 +78,4 @@ static inline bool cable_joins_switches(const CableMemory *cable)
 }
 
 /* It borrows the end's rises, so it needs no clearing. */
-CounterTrack end_counter_track(const EndMemory *end);
+CounterTrack end_counter_track(const SweptEnd *end);

@@ -20,7 +20,7 @@ static Severity down_severity(const CableMemory *memory, const FabricRules *rule
                : SEVERITY_INFO;
 }
 
-static bool is_disabled(const Topology *topology, const EndMemory *end)
+static bool is_disabled(const Topology *topology, const SweptEnd *end)
 {
     const FabricPort *port = topology_find_port(topology, end->guid, end->port);
 
@@ -120,7 +120,7 @@ void judge_unconfigured(const CableMemory *memory, const Cable *cable, const Fab
 /* A cable that is down, and the switch at one end of it that the sweep did not find. */
 typedef struct Loss {
     CableMemory *cable;
-    const EndMemory *absent;
+    const SweptEnd *absent;
 } Loss;
 
 static int compare_losses(const void *a, const void *b)
@@ -133,7 +133,7 @@ static int compare_losses(const void *a, const void *b)
 static void report_lost_switch(const Loss *losses, size_t count, const FabricRules *rules,
                                FindingList *list)
 {
-    const EndMemory *absent = losses->absent;
+    const SweptEnd *absent = losses->absent;
     Usec since = losses->cable->state_since;
 
     FOR_EACH(loss, losses, count) {

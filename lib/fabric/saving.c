@@ -35,7 +35,7 @@ enum {
 };
 
 /* Its errors are the origin, the saturated and inherited masks, and the values unless all are 0. */
-static void write_end(Buffer *line, const EndMemory *end, Clock clock)
+static void write_end(Buffer *line, const SweptEnd *end, Clock clock)
 {
     buffer_add(line, "%u|%u|%u %u %u", end->port, end->type, end->last.origin, end->last.saturated,
                end->inherited);
@@ -120,7 +120,7 @@ static bool next_time(char **field, Clock clock, Usec *ret_time)
     return wall > 0;
 }
 
-static bool read_end(char **fields, Usec swept, Clock clock, EndMemory *end)
+static bool read_end(char **fields, Usec swept, Clock clock, SweptEnd *end)
 {
     CounterRise rise;
 

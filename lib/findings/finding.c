@@ -76,6 +76,14 @@ void finding_free(Finding *finding)
     free(finding);
 }
 
+bool subject_belongs_to(const char *subject, const char *name)
+{
+    size_t length = strlen(name);
+
+    return strncmp(subject, name, length) == 0 &&
+           (subject[length] == '\0' || subject[length] == '/' || subject[length] == ' ');
+}
+
 int finding_compare(const Finding *a, const Finding *b)
 {
     if (a->severity != b->severity)

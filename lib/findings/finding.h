@@ -41,6 +41,9 @@ void finding_set(char **text, const char *format, ...) PRINTF(2, 3);
 Finding *finding_copy(const Finding *finding);
 void finding_free(Finding *finding);
 
+/* Whether `subject` is `name` or a part of it, as "mlx5_0/1" is of "mlx5_0". */
+bool subject_belongs_to(const char *subject, const char *name);
+
 /* Orders worst first, then by id and subject. */
 int finding_compare(const Finding *a, const Finding *b);
 
