@@ -42,6 +42,7 @@ paths.set_quoted('IBHEALTH_VERSION', meson.project_version())
 paths.set_quoted('DEFAULT_CONFIG_PATH', config_dir / 'ibhealthd.conf')
 paths.set_quoted('DEFAULT_SOCKET_PATH', '/run/ibhealth/ibhealthd.sock')
 paths.set_quoted('DEFAULT_STATE_DIR', '/var/lib/ibhealth')
+paths.set_quoted('STORE_FILE_NAME', 'ibhealth.db')
 paths.set_quoted('INSTALLED_DAEMON_PATH', sbin_dir / 'ibhealthd')
 configure_file(output: 'build_config.h', configuration: paths)
 

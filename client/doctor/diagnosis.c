@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "client/node/summary.h"
 #include "client/ui/ui.h"
 
 char *verdict_text(json_object *document)
@@ -25,8 +26,7 @@ char *verdict_text(json_object *document)
 
 bool stands_for_a_cable(json_object *port)
 {
-    return !json_bool_at(port, "host.shares_cable") &&
-           (!json_at(port, "watched") || json_bool_at(port, "watched"));
+    return !json_bool_at(port, "host.shares_cable") && port_is_judged(port);
 }
 
 static Phrase pcie_name(json_object *link)

@@ -140,7 +140,7 @@ static void print_notes(json_object *document, const char *member, const char *t
     }
 }
 
-static void render(json_object *document, Usec time)
+static void print_diagnosis(json_object *document, Usec time)
 {
     CLEANUP(grouping_clear) Grouping budgets = group_budgets(document);
     FindingView view = {.least = SEVERITY_INFO, .time = time};
@@ -154,21 +154,21 @@ static void render(json_object *document, Usec time)
     print_notes(document, "false_leads", "False leads");
 }
 
+static void render(json_object *document)
+{
+    print_diagnosis(document, json_wall_at(document, "time", 0));
+}
+
+/* A single poll can't tell since when something has been so. */
+static void render_single_poll(json_object *document)
+{
+    print_diagnosis(document, 0);
+}
+
 static int run(const Invocation *invocation)
 {
-    AUTO_JSON json_object *document = NULL;
-    Query query = {.method = "doctor", .shape = DOCTOR_SHAPE};
-    Error error;
-
-    if (ask(&invocation->source, &query, &document, &error) < 0)
-        return fail("%s", error.message);
-    if (invocation->json)
-        print_json(document);
-    else if (invocation->source.kind == SOURCE_ONCE)
-        render(document, 0); /* one look can't tell since when */
-    else
-        render(document, json_wall_at(document, "time", 0));
-    return document_exit_code(document);
+    return ask_and_show(invocation, &(Query){"doctor", .shape = DOCTOR_SHAPE},
+                        invocation->source.kind == SOURCE_ONCE ? render_single_poll : render);
 }
 
 const Command doctor_command = {

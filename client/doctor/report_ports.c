@@ -23,10 +23,7 @@ static void integer_cell(json_object *object, const char *path)
 
 static void rate_cell(json_object *rate)
 {
-    Phrase name = link_rate_text(rate), gbps = number_text(json_double_at(rate, "data_gbps"));
-
-    markdown_cell("%s",
-                  name.text[0] || !gbps.text[0] ? name.text : phrase("%s Gb/s", gbps.text).text);
+    markdown_cell("%s", rate_or_gbps_text(rate).text);
 }
 
 static void print_cable(json_object *port)

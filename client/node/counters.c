@@ -117,7 +117,7 @@ static void render_counters(json_object *result, bool all)
     double window = json_double_at(json_item(ports, 0), "counter_window_s");
 
     JSON_FOR_EACH(port, ports) {
-        if (!all && virtual_ports_fold(result) && json_bool_at(port, "virtual"))
+        if (!all && port_is_folded(result, port))
             continue;
         print_port(port, every_counter);
         ui_newline();

@@ -61,10 +61,10 @@ static int copy_file(StateCopy *copy, const char *state_dir, const char *name)
 
 static int state_copy_make(StateCopy *copy, const char *state_dir)
 {
-    int r = copy_file(copy, state_dir, "ibhealth.db");
+    int r = copy_file(copy, state_dir, STORE_FILE_NAME);
 
     if (r >= 0)
-        r = copy_file(copy, state_dir, "ibhealth.db-wal");
+        r = copy_file(copy, state_dir, STORE_FILE_NAME "-wal");
     if (r < 0)
         state_copy_remove(copy);
     return r;

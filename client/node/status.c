@@ -43,11 +43,6 @@ static void add_port_row(Table *table, json_object *status, json_object *port)
         table_text(table, far_end);
 }
 
-static bool is_folded(json_object *status, json_object *port)
-{
-    return virtual_ports_fold(status) && json_bool_at(port, "virtual");
-}
-
 static void print_ports(json_object *status)
 {
     static const Column columns[] = {
@@ -63,7 +58,7 @@ static void print_ports(json_object *status)
     size_t folded = 0, folded_active = 0;
 
     JSON_FOR_EACH(port, json_at(status, "ports")) {
-        if (!is_folded(status, port)) {
+        if (!port_is_folded(status, port)) {
             add_port_row(table, status, port);
             continue;
         }
@@ -118,7 +113,7 @@ static void note_unknown(json_object *status, const char *path, const char *what
     JSON_FOR_EACH(port, json_at(status, "ports")) {
         const char *own = json_string_at(port, path, NULL);
 
-        if (!own || !port_is_judged(port) || is_folded(status, port) ||
+        if (!own || !port_is_judged(port) || port_is_folded(status, port) ||
             !json_object_at(port, "active"))
             continue;
         *APPEND(names, count) = json_string_at(port, "name", "?");

@@ -19,17 +19,9 @@ bool port_is_judged(json_object *port)
     return !json_at(port, "watched") || json_bool_at(port, "watched");
 }
 
-bool virtual_ports_fold(json_object *status)
+bool port_is_folded(json_object *status, json_object *port)
 {
-    return json_length(json_at(status, "ports")) > PORT_ROWS_MAX;
-}
-
-static Phrase active_rate_text(json_object *port)
-{
-    Phrase rate = link_rate_text(json_at(port, "active"));
-    Phrase gbps = number_text(json_double_at(port, "active.data_gbps"));
-
-    return rate.text[0] || !gbps.text[0] ? rate : phrase("%s Gb/s", gbps.text);
+    return json_bool_at(port, "virtual") && json_length(json_at(status, "ports")) > PORT_ROWS_MAX;
 }
 
 /* Counts active ports by rate, in order of appearance. */
@@ -38,7 +30,7 @@ static json_object *count_rates(json_object *status, bool virtual)
     json_object *counts = json_new_object();
 
     JSON_FOR_EACH(port, json_at(status, "ports")) {
-        Phrase rate = active_rate_text(port);
+        Phrase rate = rate_or_gbps_text(json_at(port, "active"));
 
         if (port_is_up_and_active(port) && port_is_judged(port) &&
             json_bool_at(port, "virtual") == virtual)

@@ -1,4 +1,4 @@
-/* Parts of a status document in words, shared by status, top, check and wait. */
+/* Parts of a status document in words, shared by the commands that show one. */
 #pragma once
 
 #include "client/ui/ui.h"
@@ -6,8 +6,8 @@
 bool port_is_up_and_active(json_object *port);
 bool port_is_judged(json_object *port);
 
-/* Whether the node has so many ports that its virtual functions get no line each. */
-bool virtual_ports_fold(json_object *status);
+/* A virtual function on a node with so many ports that those get no line each. */
+bool port_is_folded(json_object *status, json_object *port);
 
 /* The first line of status and top. */
 void print_node_verdict(json_object *status);

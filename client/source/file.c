@@ -5,10 +5,6 @@
 #include "client/source/lines.h"
 #include "client/source/source.h"
 
-enum {
-    SCHEMA_VERSION = 1
-};
-
 static bool has_shape(json_object *document, const char *shape)
 {
     for (const char *next = shape; *next; next += strspn(next, " ")) {
@@ -46,10 +42,10 @@ static const char *command_that_wrote(json_object *document)
 static int check_kind(json_object *document, const Query *query, const char *name, Error *error)
 {
     const char *message = json_string_at(document, "error.message", NULL);
-    int64_t schema = json_int_at(document, "schema", SCHEMA_VERSION);
+    int64_t schema = json_int_at(document, "schema", DOCUMENT_SCHEMA);
     const char *writer = command_that_wrote(document);
 
-    if (schema > SCHEMA_VERSION)
+    if (schema > DOCUMENT_SCHEMA)
         return error_set(error, -EBADMSG,
                          "%s is from a newer version (schema %lld). Upgrade ibhealthctl.", name,
                          (long long)schema);

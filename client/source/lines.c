@@ -84,8 +84,6 @@ int line_read_all(LineReader *reader, Usec time_limit, const char **ret_text)
     return 0;
 }
 
-DEFINE_CLEANUP(json_tokener *, json_tokener_free)
-
 int parse_object(const char *text, json_object **ret_object, Error *error)
 {
     CLEANUP(json_tokener_freep) json_tokener *tokener = must_have(json_tokener_new());

@@ -100,7 +100,7 @@ static void print_ports(const View *view)
         const Trail *trail = find_trail(view, port);
         double capacity = json_double_at(port, "active.data_gbps");
 
-        if (virtual_ports_fold(view->status) && json_bool_at(port, "virtual"))
+        if (port_is_folded(view->status, port))
             continue;
         table_text(table, trail->port);
         add_state_cell(table, port);

@@ -72,6 +72,13 @@ Phrase link_rate_text(json_object *rate)
     return phrase("%s%s%s", width, width[0] && speed[0] ? " " : "", speed);
 }
 
+Phrase rate_or_gbps_text(json_object *rate)
+{
+    Phrase name = link_rate_text(rate), gbps = number_text(json_double_at(rate, "data_gbps"));
+
+    return name.text[0] || !gbps.text[0] ? name : phrase("%s Gb/s", gbps.text);
+}
+
 static Phrase format_time(Usec wall, bool date, bool short_date)
 {
     time_t whole = wall / SECOND;

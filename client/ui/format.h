@@ -12,6 +12,7 @@ Phrase latency_text(double microseconds); /* "1.2 µs", "5.03 ms" */
 
 /* "4X QDR" from {"width": "4X", "speed": "QDR"}; "" if there is neither. */
 Phrase link_rate_text(json_object *rate);
+Phrase rate_or_gbps_text(json_object *rate); /* Ethernet has only "100 Gb/s" */
 
 Phrase local_time_text(Usec wall);                 /* "2026-12-25 13:10:05" */
 Phrase short_time_text(Usec wall, Usec reference); /* "13:10:05" on that day, else "Dec 24 13:10" */

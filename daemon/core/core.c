@@ -4,10 +4,6 @@
 #include "daemon/core/services.h"
 #include "lib/memory/port_memory.h"
 
-enum {
-    SCHEMA_VERSION = 1
-};
-
 /* Long enough for a hung adapter to be reported as such. */
 #define START_PATIENCE (12 * SECOND)
 #define DOCTOR_PATIENCE (5 * SECOND)
@@ -21,7 +17,7 @@ json_object *manager_new_document(const Manager *manager)
 {
     json_object *document = json_new_object();
 
-    json_add_int(document, "schema", SCHEMA_VERSION);
+    json_add_int(document, "schema", DOCUMENT_SCHEMA);
     json_add_string(document, "version", IBHEALTH_VERSION);
     json_add_string(document, "host", manager->host);
     json_add_wall(document, "time", manager->core->judged_wall);

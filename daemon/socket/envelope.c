@@ -6,8 +6,6 @@
 
 #define EXAMPLE "{\"method\":\"status\"}"
 
-DEFINE_CLEANUP(json_tokener *, json_tokener_free)
-
 /* Either form would cut a name or a value short once it is used as a C string. */
 static bool has_nul(const char *line, size_t length)
 {

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "build_config.h"
 #include "daemon/store/trim.h"
 
 enum {
@@ -105,7 +106,7 @@ Recorder *recorder_open(const char *directory, bool visitor)
     if (!directory)
         return recorder;
     recorder->directory = xstrdup(directory);
-    recorder->path = xasprintf("%s/ibhealth.db", directory);
+    recorder->path = xasprintf("%s/" STORE_FILE_NAME, directory);
 
     int r = connect_to_write(recorder, &error);
     if (r >= 0)

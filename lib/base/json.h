@@ -6,7 +6,13 @@
 #include "lib/base/clock.h"
 
 DEFINE_CLEANUP(json_object *, json_object_put)
+DEFINE_CLEANUP(json_tokener *, json_tokener_free)
 #define AUTO_JSON CLEANUP(json_object_putp)
+
+/* The "schema" of every document that the daemon gives. */
+enum {
+    DOCUMENT_SCHEMA = 1
+};
 
 json_object *json_new_object(void);
 json_object *json_new_array(void);

@@ -115,7 +115,7 @@ static json_object *begin(const ReportHeading *heading, Topology *topology,
         if (port)
             port->severity = (uint8_t)MAX(port->severity, (*finding)->severity);
     }
-    json_add_int(json, "schema", 1);
+    json_add_int(json, "schema", DOCUMENT_SCHEMA);
     json_add_string(json, "host", heading->host);
     json_add_string(json, "port", heading->port_name);
     json_add_wall(json, "time", heading->wall);
