@@ -17,20 +17,17 @@ static bool has_shape(json_object *document, const char *shape)
     return true;
 }
 
+/* Among those that can show a saved document. */
 static const char *command_that_wrote(json_object *document)
 {
     static const struct {
         const char *shape, *command;
     } kinds[] = {
-        {"health ports findings", "status"},
-        {"links", "fabric"},
-        {"hops", "trace"},
-        {"events", "events"},
-        {"gbps", "bw"},
-        {"latency_us", "ping"},
-        {"ports time", "counters"},
-        {"peers", "peers"},
-        {"text", "metrics"},
+        {"health ports findings", "status"}, {"links", "fabric"},
+        {"source forward", "trace"},         {"events", "events"},
+
+        {"ports time", "counters"},          {"peers", "peers"},
+
     };
 
     FOR_EACH(kind, kinds, ELEMENTS(kinds))
