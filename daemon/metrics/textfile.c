@@ -36,7 +36,9 @@ int textfile_replace(const char *path, const char *text)
     int r = write_new_file(draft, text);
     if (r >= 0 && rename(draft, path) < 0)
         r = -errno;
-    if (r < 0)
+    if (r < 0) {
         unlink(draft);
+        unlink(path); /* or its old verdict would go on being served */
+    }
     return r;
 }
