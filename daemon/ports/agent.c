@@ -4,8 +4,6 @@
 
 #include "lib/memory/port_memory.h"
 
-/* A poll whose every query times out still ends within this. */
-#define HANG_LIMIT (8 * SECOND)
 #define DOUBT_RECHECK (100 * MILLISECOND)
 
 typedef struct Poll {

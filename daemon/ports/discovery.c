@@ -2,6 +2,7 @@
 
 #include "daemon/core/log.h"
 #include "daemon/mad/umad_devices.h"
+#include "daemon/ports/schedule.h"
 
 #define SCAN_INTERVAL_MIN (2 * SECOND)
 
@@ -12,7 +13,7 @@ struct Discovery {
     bool checking, force_next;
     int last_error;
     uint64_t fingerprint;
-    Usec next_scan;
+    Usec check_started, next_scan;
 };
 
 typedef struct Check {
@@ -89,8 +90,14 @@ void discovery_check(Discovery *discovery, bool forced)
     check->scan = forced || now_usec() >= discovery->next_scan;
     check->fingerprint = discovery->fingerprint;
     discovery->checking = true;
+    discovery->check_started = now_usec();
     discovery->force_next = false;
     worker_submit(discovery->worker, &task, check);
+}
+
+bool discovery_hangs(const Discovery *discovery)
+{
+    return discovery->checking && now_usec() - discovery->check_started > HANG_LIMIT;
 }
 
 int discovery_new(Manager *manager, DiscoveryHandler *handler, Discovery **ret_discovery)

@@ -84,4 +84,5 @@ void roster_update(Manager *manager, Inventory *inventory)
     verdict_judge(manager);
     /* Drivers load after the daemon at many a boot, which must not leave the node unknown. */
     alerts_dismiss(manager, NULL, BIT(FINDING_NODE_NO_DEVICES) | BIT(FINDING_DEVICE_NO_DRIVER));
+    alerts_dismiss(manager, NODE_SUBJECT, BIT(FINDING_DEVICE_UNREADABLE));
 }

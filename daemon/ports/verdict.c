@@ -89,6 +89,8 @@ static void report(Manager *manager)
         .limits = &config->counters,
         .settle = config->daemon.settle,
         .active_ports = config->node.active_ports,
+        .listed = manager->ports->listed,
+        .listing_hangs = discovery_hangs(manager->ports->discovery),
         .started = manager->ports->first_onset,
         .clock = clock_now(),
         .list = &list,
@@ -105,7 +107,7 @@ void verdict_judge(Manager *manager)
     Ports *ports = manager->ports;
 
     timer_stop(ports->judge);
-    if (!ports->listed)
+    if (!ports->listed && !discovery_hangs(ports->discovery))
         return;
     report(manager);
     ports->unjudged = false;

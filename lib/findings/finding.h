@@ -19,6 +19,9 @@ int severity_from_name(const char *name); /* a Severity, or -EINVAL */
 const char *health_name(Severity worst);
 int health_exit_code(Severity worst); /* 0 ok, 1 warning, 2 critical, 3 unknown */
 
+/* The subject of what concerns no one port. */
+#define NODE_SUBJECT "node"
+
 /* Two findings are the same one if their id, key and variant are equal. It owns its members. */
 typedef struct Finding {
     FindingId id;

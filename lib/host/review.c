@@ -4,8 +4,6 @@
 
 #include "lib/host/rules.h"
 
-#define HOST_SUBJECT "node"
-
 static void review_port(Review *review, const Port *port)
 {
     const HostPort *seen = host_find_port(review->host, port);
@@ -93,7 +91,7 @@ Finding *review_add_finding(Review *review, FindingId id, Severity severity, con
                             const char *cause)
 {
     Finding *finding = finding_add(&review->findings, id, severity,
-                                   port ? port->id.name : HOST_SUBJECT, port ? port->id.key : NULL);
+                                   port ? port->id.name : NODE_SUBJECT, port ? port->id.key : NULL);
 
     finding->cause = xstrdup(cause);
     return finding;
