@@ -24,12 +24,22 @@ Subnet *subnet_of_port(const Fabric *fabric, const PortIdentity *port)
     return NULL;
 }
 
-bool subnet_is_recent(const Fabric *fabric, const Subnet *subnet)
+static bool is_younger(const Fabric *fabric, const Subnet *subnet, Usec at_least)
 {
     Usec interval = fabric->manager->config->fabric.interval;
 
     return subnet &&
-           now_usec() - subnet->finished.now < MAX(3 * (interval + subnet->duration), HOUR);
+           now_usec() - subnet->finished.now < MAX(3 * (interval + subnet->duration), at_least);
+}
+
+bool subnet_is_recent(const Fabric *fabric, const Subnet *subnet)
+{
+    return is_younger(fabric, subnet, HOUR);
+}
+
+bool subnet_is_current(const Fabric *fabric, const Subnet *subnet)
+{
+    return is_younger(fabric, subnet, 5 * MINUTE);
 }
 
 static bool same_subnet(const Subnet *old, const Subnet *new)
@@ -151,7 +161,7 @@ void subnets_describe(const Fabric *fabric, json_object *json)
         duration += subnet->duration;
     }
     alerts_describe(fabric->manager, true, json);
-    if (!subnet_is_recent(fabric, oldest) &&
+    if (!subnet_is_current(fabric, oldest) &&
         alerts_health(fabric->manager, true) < SEVERITY_UNKNOWN)
         json_add_string(json, "health", health_name(SEVERITY_UNKNOWN));
     json_add_string(json, "time", oldest ? wall_text(oldest->finished.wall).text : NULL);

@@ -11,6 +11,9 @@ Subnet *subnet_of_port(const Fabric *fabric, const PortIdentity *port);
 /* Whether it is young enough to be shown in place of a new sweep, or to guide one. */
 bool subnet_is_recent(const Fabric *fabric, const Subnet *subnet);
 
+/* Whether it still vouches for the fabric's health. The next sweep may hang, and never fail. */
+bool subnet_is_current(const Fabric *fabric, const Subnet *subnet);
+
 /* Takes over a new sweep, which replaces the earlier ones of its subnet. */
 void subnets_add(Fabric *fabric, Subnet *subnet);
 

@@ -43,10 +43,25 @@ static void a_rail_that_a_round_misses_is_kept_until_its_port_is_ignored(void **
     fabric_unref(fabric);
 }
 
+static void an_overdue_sweep_is_shown_but_vouches_for_nothing(void **state)
+{
+    Config config = {.fabric.interval = MINUTE};
+    Fabric fabric = {.manager = &(Manager){.config = &config}};
+    Subnet subnet = {.finished.now = now_usec() - 4 * MINUTE};
+
+    assert_true(subnet_is_current(&fabric, &subnet));
+    subnet.finished.now -= 2 * MINUTE;
+    assert_false(subnet_is_current(&fabric, &subnet));
+    assert_true(subnet_is_recent(&fabric, &subnet));
+    config.fabric.interval = 10 * MINUTE;
+    assert_true(subnet_is_current(&fabric, &subnet));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_rail_that_a_round_misses_is_kept_until_its_port_is_ignored),
+        cmocka_unit_test(an_overdue_sweep_is_shown_but_vouches_for_nothing),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
