@@ -118,6 +118,9 @@ static void start_next(Hook *hook)
 {
     while (!hook->running && hook->n_waiting > 0)
         submit(hook, take_oldest(hook));
+    /* A store that can't be written keeps a deletion for every key, so keys are used again. */
+    if (hook->n_waiting == 0)
+        hook->next_number = 0;
     if (hook->n_waiting == 0 && hook->n_dropped > 0) {
         log_warning("the hook has caught up, and missed %zu event%s", hook->n_dropped,
                     plural(hook->n_dropped));

@@ -29,7 +29,8 @@ static int take_lock(Recorder *recorder, Error *error)
     AUTO_FREE char *path = xasprintf("%s/ibhealth.lock", recorder->directory);
     struct stat directory;
 
-    if ((mkdir(recorder->directory, 0755) < 0 && errno != EEXIST) ||
+    /* Whoever can read the files can lock them, and so stop all writing. */
+    if ((mkdir(recorder->directory, 0750) < 0 && errno != EEXIST) ||
         stat(recorder->directory, &directory) < 0)
         return error_set(error, EIO, "%s", strerror(errno));
     if (recorder->visitor && directory.st_uid != geteuid())
