@@ -24,8 +24,11 @@ RECOVERY = 240  # seconds: a queue pair that failed waits up to a minute, then m
 NETEM = ["loss 20%", "loss 100%", "delay 20ms", "delay 700ms", "duplicate 50%", "corrupt 10%",
          "rate 2mbit", "delay 5ms reorder 50%"]
 THREADS = {"probe", "bandwidth", "dns", "verbs-events"}
-# Nothing listens on the loopback addresses.
-PEERS = ["10.77.0.[1-2]", "10.77.0.[2-3]", "10.77.0.[1-3], 127.0.1.[1-20]", "localhost", None]
+CHANGES: list[dict[str, object]] = [
+    {"peers": "10.77.0.[1-2]"}, {"peers": "10.77.0.[2-3]"}, {"peers": "localhost"},
+    {"peers": "10.77.0.[1-3], 127.0.1.[1-20]"},  # more than are probed, and most don't answer
+    {"peers": None}, {"peers": None, "listen": None}, {"ports": None}, {"gid_index": 7},
+]
 
 
 def config(device: Rxe, **probe: object) -> Config:
@@ -142,11 +145,7 @@ class ProbeMischief(Mischief):
 
     def change_the_configuration(self) -> None:
         index = self._random.randrange(NODES)
-        changes: list[dict[str, object]] = [
-            *({"peers": peers} for peers in PEERS), {"peers": None, "listen": None},
-            {"ports": None}, {"gid_index": 7},
-        ]
-        self._nodes[index].reload(config(self._devices[index], **self._random.choice(changes)))
+        self._nodes[index].reload(config(self._devices[index], **self._random.choice(CHANGES)))
         self._pause(1.5)
         self._nodes[index].reload(config(self._devices[index]))
 
