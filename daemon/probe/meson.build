@@ -13,7 +13,6 @@ daemon_sources += files(
   'queue.c',
   'rails.c',
   'reach.c',
-  'receiver.c',
   'responder.c',
   'rounds.c',
   'stream.c',

@@ -14,7 +14,7 @@ struct Transfer {
     const TransferHandlers *handlers;
     void *userdata;
     Worker *worker;
-    PortSpec spec;
+    char device[DEVICE_NAME_SIZE];
     LocalRail local;
     BandwidthOffer own, remote;
     Sweep sweep; /* empty for the receiver */
@@ -81,7 +81,7 @@ static bool prepare(void *userdata)
     const Sweep *sweep = &transfer->sweep;
     uint32_t depth = is_sender(transfer) ? sweep->steps[sweep->count - 1].depth : 0;
 
-    if (stream_open(&transfer->stream, transfer->spec.device, &transfer->local, transfer->own.size,
+    if (stream_open(&transfer->stream, transfer->device, &transfer->local, transfer->own.size,
                     depth, &transfer->problem) < 0)
         return true;
     transfer->own.rail.qpn = transfer->stream.qp->qp_num;
@@ -119,7 +119,7 @@ static int launch(ProbePort *port, const Transfer *model, Transfer **ret_transfe
 
     transfer->probes = probes;
     transfer->worker = worker;
-    transfer->spec = port->setup.spec;
+    TEXT_COPY(transfer->device, port->setup.spec.device);
     transfer->local = port->rail;
     transfer->own.rail = port->rail.shared;
     transfer->own.psn = (uint32_t)random_below(PSN_LIMIT);
@@ -140,12 +140,40 @@ int transfer_new_sender(ProbePort *port, const Sweep *plan, Usec duration,
     return launch(port, &model, ret_transfer, error);
 }
 
-int transfer_new_receiver(ProbePort *port, const BandwidthOffer *sender,
+static int check_limits(const Probes *probes, const BandwidthOffer *sender, Error *error)
+{
+    Usec longest = probes->manager->config->probe.bw_max_duration;
+    Usec wait = probes->last_test_end + probes->manager->config->probe.bw_min_gap - now_usec();
+
+    if (sender->duration_ms * MILLISECOND > longest)
+        return error_set(error, ERANGE, "it allows tests of at most %s (bw_max_duration)",
+                         duration_text(longest).text);
+    if (probes->last_test_end != 0 && wait > 0)
+        return error_set(error, EBUSY, "it has just run a test (bw_min_gap); try again in %s",
+                         duration_text(roundup(wait, SECOND)).text);
+    return 0;
+}
+
+static ProbePort *find_port(const Probes *probes, uint64_t token)
+{
+    FOR_EACH(port, probes->ports, probes->mesh.n_ports)
+        if ((*port)->mesh.state == RAIL_READY && (*port)->rail.shared.token == token)
+            return *port;
+    return NULL;
+}
+
+int transfer_new_receiver(Probes *probes, const BandwidthOffer *sender,
                           const TransferHandlers *handlers, void *userdata, Transfer **ret_transfer,
                           Error *error)
 {
     Transfer model = {.handlers = handlers, .userdata = userdata, .remote = *sender};
+    ProbePort *port = find_port(probes, sender->target);
+    int r = check_limits(probes, sender, error);
 
+    if (r < 0)
+        return r;
+    if (!port)
+        return error_set(error, ENODEV, "its port has just changed; try again");
     model.own.size = sender->size;
     model.own.duration_ms = sender->duration_ms;
     return launch(port, &model, ret_transfer, error);
@@ -174,6 +202,8 @@ void transfer_free(Transfer *transfer)
     if (!transfer)
         return;
     transfer->probes->test = (RunningTest){0};
+    if (!is_sender(transfer))
+        transfer->probes->last_test_end = now_usec();
     transfer->stream.stopping = true;
     worker_stop(transfer->worker, destroy, transfer);
 }

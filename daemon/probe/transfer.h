@@ -20,7 +20,9 @@ typedef struct TransferHandlers {
 int transfer_new_sender(ProbePort *port, const Sweep *plan, Usec duration,
                         const TransferHandlers *handlers, void *userdata, Transfer **ret_transfer,
                         Error *error);
-int transfer_new_receiver(ProbePort *port, const BandwidthOffer *sender,
+
+/* Keeps to this node's limits on length and frequency. The error is worded for the peer. */
+int transfer_new_receiver(Probes *probes, const BandwidthOffer *sender,
                           const TransferHandlers *handlers, void *userdata, Transfer **ret_transfer,
                           Error *error);
 

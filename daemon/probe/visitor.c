@@ -5,7 +5,7 @@
 #include "daemon/probe/connection.h"
 #include "daemon/probe/gate.h"
 #include "daemon/probe/rails.h"
-#include "daemon/probe/receiver.h"
+#include "daemon/probe/transfer.h"
 
 #define REQUEST_TIME (3 * SECOND)
 
@@ -24,7 +24,7 @@ typedef struct Visitor {
     bool admitted, has_asked, other_version;
     ControlMessage request;
     Inquiry *inquiry;
-    Receiver *receiver;
+    Transfer *receiver;
     LIST_ENTRY(Visitor) link;
 } Visitor;
 
@@ -38,7 +38,7 @@ static void dismiss(Visitor *visitor)
 {
     LIST_REMOVE(visitor, link);
     inquiry_free(visitor->inquiry);
-    receiver_free(visitor->receiver);
+    transfer_free(visitor->receiver);
     connection_free(visitor->connection);
     free(visitor);
 }
@@ -49,8 +49,9 @@ static void drop(Visitor *visitor, Drop reason)
     dismiss(visitor);
 }
 
-static void refuse(Visitor *visitor, const char *reason)
+static void refuse(void *userdata, const char *reason)
 {
+    Visitor *visitor = userdata;
     ControlMessage reply = probes_message(visitor->visitors->probes, CONTROL_REFUSED);
 
     TEXT_COPY(reply.reason, reason);
@@ -58,15 +59,11 @@ static void refuse(Visitor *visitor, const char *reason)
     dismiss(visitor);
 }
 
-static void on_receiver(void *userdata, const BandwidthOffer *offer, const char *problem)
+static void on_receiver_ready(void *userdata, const BandwidthOffer *offer)
 {
     Visitor *visitor = userdata;
     ControlMessage reply = probes_message(visitor->visitors->probes, CONTROL_READY);
 
-    if (!offer) {
-        refuse(visitor, problem);
-        return;
-    }
     reply.offer = *offer;
     connection_set_time_limit(visitor->connection, offer->duration_ms * MILLISECOND + TEST_SLACK);
     connection_send(visitor->connection, &reply);
@@ -74,6 +71,7 @@ static void on_receiver(void *userdata, const BandwidthOffer *offer, const char 
 
 static void serve(Visitor *visitor)
 {
+    static const TransferHandlers handlers = {.ready = on_receiver_ready, .failed = refuse};
     Probes *probes = visitor->visitors->probes;
     const ControlMessage *request = &visitor->request;
     Error error;
@@ -89,7 +87,7 @@ static void serve(Visitor *visitor)
         dismiss(visitor);
     } else if (request->type != CONTROL_BANDWIDTH) {
         drop(visitor, DROP_MALFORMED);
-    } else if (receiver_new(probes, &request->offer, on_receiver, visitor, &visitor->receiver,
+    } else if (transfer_new_receiver(probes, &request->offer, &handlers, visitor, &visitor->receiver,
                             &error) < 0) {
         refuse(visitor, error.message);
     } else {
