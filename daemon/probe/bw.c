@@ -80,21 +80,6 @@ static void on_ready(void *userdata, const BandwidthOffer *own)
         dial_new(test->probes->manager, &test->reached->target, &request, on_peer_ready, test);
 }
 
-static void remember(Probes *probes, const char *port_key, const char *peer, double gbps)
-{
-    Measurement *place = NULL;
-
-    FOR_EACH(known, probes->measurements, probes->n_measurements)
-        if (text_equal(known->port_key, port_key))
-            place = known;
-    if (!place)
-        place = APPEND(probes->measurements, probes->n_measurements);
-    *place = (Measurement){.gbps = gbps, .wall = clock_now().wall};
-    TEXT_COPY(place->port_key, port_key);
-    TEXT_COPY(place->peer, peer);
-    manager_changed(probes->manager);
-}
-
 static void on_finished(void *userdata, const Sweep *sweep)
 {
     Test *test = userdata;
@@ -105,7 +90,7 @@ static void on_finished(void *userdata, const Sweep *sweep)
     sweep_describe(sweep, source ? host_budget(manager, source).ceiling_gbps : NAN, test->result);
     /* A test that was held back on purpose says nothing of what the port can do. */
     if (sweep_can_fill_link(sweep))
-        remember(test->probes, port->mesh.key, test->reached->name,
+        probes_remember(test->probes, port->mesh.key, test->reached->name,
                  json_double_at(test->result, "gbps"));
     if (source) {
         Budget budget = host_budget(manager, source);

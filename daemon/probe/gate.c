@@ -5,21 +5,6 @@
 #define GRANT_LIFETIME (30 * MINUTE)
 #define REFUSAL_LIFETIME (10 * SECOND)
 
-enum {
-    VERDICTS_MAX = 64
-};
-
-typedef struct Verdict {
-    Phrase address;
-    bool granted;
-    Usec expires;
-} Verdict;
-
-struct Gate {
-    Probes *probes;
-    Verdict verdicts[VERDICTS_MAX];
-};
-
 struct Inquiry {
     Gate *gate;
     SocketAddress address;
@@ -30,19 +15,6 @@ struct Inquiry {
 };
 
 static LookupPool pool = {.limit = 16};
-
-Gate *gate_new(Probes *probes)
-{
-    Gate *gate = NEW(Gate);
-
-    gate->probes = probes;
-    return gate;
-}
-
-void gate_free(Gate *gate)
-{
-    free(gate);
-}
 
 Admission gate_check(const Gate *gate, const SocketAddress *address)
 {

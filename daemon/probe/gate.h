@@ -13,14 +13,26 @@ typedef enum Admission {
     ADMISSION_NEEDS_DNS,
 } Admission;
 
-typedef struct Gate Gate;
+enum {
+    VERDICTS_MAX = 64
+};
+
+typedef struct Verdict {
+    Phrase address;
+    bool granted;
+    Usec expires;
+} Verdict;
+
+/* Start with only `probes` set. It must outlive its inquiries. */
+typedef struct Gate {
+    Probes *probes;
+    Verdict verdicts[VERDICTS_MAX];
+} Gate;
+
 typedef struct Inquiry Inquiry;
 
 /* The inquiry is still to be freed. */
 typedef void InquiryHandler(void *userdata, bool granted);
-
-Gate *gate_new(Probes *probes);
-void gate_free(Gate *gate); /* after its inquiries */
 
 Admission gate_check(const Gate *gate, const SocketAddress *address);
 

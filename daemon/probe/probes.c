@@ -22,6 +22,13 @@ ControlMessage probes_message(const Probes *probes, ControlType type)
     return message;
 }
 
+Dial *probes_greet(Probes *probes, Target *target, DialHandler *handler, void *userdata)
+{
+    ControlMessage hello = probes_message(probes, CONTROL_HELLO);
+
+    return dial_new(probes->manager, target, &hello, handler, userdata);
+}
+
 static void judge(void *userdata)
 {
     Probes *probes = userdata;
@@ -129,18 +136,30 @@ static bool busy(const Manager *manager)
     return false;
 }
 
-static const Measurement *find_measurement(const Manager *manager, const Port *port)
+static Measurement *find_measurement(const Probes *probes, const char *port_key)
 {
-    if (manager->probes)
-        FOR_EACH(known, manager->probes->measurements, manager->probes->n_measurements)
-            if (text_equal(known->port_key, port->id.key))
+    if (probes)
+        FOR_EACH(known, probes->measurements, probes->n_measurements)
+            if (text_equal(known->port_key, port_key))
                 return known;
     return NULL;
 }
 
+void probes_remember(Probes *probes, const char *port_key, const char *peer, double gbps)
+{
+    Measurement *place = find_measurement(probes, port_key);
+
+    if (!place)
+        place = APPEND(probes->measurements, probes->n_measurements);
+    *place = (Measurement){.gbps = gbps, .wall = clock_now().wall};
+    TEXT_COPY(place->port_key, port_key);
+    TEXT_COPY(place->peer, peer);
+    manager_changed(probes->manager);
+}
+
 double probes_measured_gbps(const Manager *manager, const Port *port)
 {
-    const Measurement *measurement = find_measurement(manager, port);
+    const Measurement *measurement = find_measurement(manager->probes, port->id.key);
 
     return measurement ? measurement->gbps : NAN;
 }
@@ -160,7 +179,7 @@ static void describe(Manager *manager, Detail detail, json_object *document)
 {
     mesh_describe(&manager->probes->mesh, json_at(document, "peers"));
     for (size_t i = 0; i < manager->node.n_ports; i++) {
-        const Measurement *measurement = find_measurement(manager, manager->node.ports[i]);
+        const Measurement *measurement = find_measurement(manager->probes, manager->node.ports[i]->id.key);
 
         if (!measurement)
             continue;

@@ -237,7 +237,6 @@ void reach_start(Probes *probes, Request *request, BurstPlan plan, const ReachHa
 {
     Reach *reach = NEW(Reach);
     json_object *params = request_params(request);
-    ControlMessage hello = probes_message(probes, CONTROL_HELLO);
 
     *reach = (Reach){probes, request, plan, handlers, userdata, now_usec()};
     LIST_INSERT_HEAD(&probes->reaches, reach, link);
@@ -252,7 +251,7 @@ void reach_start(Probes *probes, Request *request, BurstPlan plan, const ReachHa
         return;
     rails_update(probes);
     reach->timer = timer_new(probes->manager->event, "probe-reach", await_ports, reach);
-    reach->dial = dial_new(probes->manager, &reach->reached.target, &hello, on_greeted, reach);
+    reach->dial = probes_greet(probes, &reach->reached.target, on_greeted, reach);
 }
 
 json_object *reached_to_json(const Reached *reached)

@@ -112,11 +112,8 @@ static DialHandler on_greeted;
 
 static void greet(Slot *slot, Stage stage)
 {
-    Probes *probes = slot->rounds->probes;
-    ControlMessage hello = probes_message(probes, CONTROL_HELLO);
-
     slot->stage = stage;
-    slot->dial = dial_new(probes->manager, &slot->target, &hello, on_greeted, slot);
+    slot->dial = probes_greet(slot->rounds->probes, &slot->target, on_greeted, slot);
 }
 
 static void after_bursts(Slot *slot)
@@ -261,15 +258,10 @@ static void on_home_greeted(void *userdata, const ControlMessage *reply, const c
 
 static void watch_home(Slot *slot)
 {
-    Probes *probes = slot->rounds->probes;
-
     if (slot->replaced == 0 || slot->home_dial || --slot->until_home_greeting > 0)
         return;
-
-    ControlMessage hello = probes_message(probes, CONTROL_HELLO);
-
     slot->until_home_greeting = rounds_until_greeting();
-    slot->home_dial = dial_new(probes->manager, &slot->home, &hello, on_home_greeted, slot);
+    slot->home_dial = probes_greet(slot->rounds->probes, &slot->home, on_home_greeted, slot);
 }
 
 static bool is_to_be_replaced(const Slot *slot)

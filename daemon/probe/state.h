@@ -75,6 +75,10 @@ struct Probes {
 };
 
 void probes_judge_soon(Probes *probes);
+void probes_remember(Probes *probes, const char *port_key, const char *peer, double gbps);
 
 /* An otherwise empty message from this daemon. */
 ControlMessage probes_message(const Probes *probes, ControlType type);
+
+/* Asks a peer for its ports, as dial_new() does. */
+Dial *probes_greet(Probes *probes, Target *target, DialHandler *handler, void *userdata);

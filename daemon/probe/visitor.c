@@ -30,7 +30,7 @@ typedef struct Visitor {
 
 struct Visitors {
     Probes *probes;
-    Gate *gate;
+    Gate gate;
     LIST_HEAD(, Visitor) list;
 };
 
@@ -121,7 +121,7 @@ static void take_request(Visitor *visitor, const ControlMessage *request)
         return;
     }
     visitor->inquiry =
-        inquiry_new(visitors->gate, &visitor->address, request->host, on_inquiry, visitor);
+        inquiry_new(&visitors->gate, &visitor->address, request->host, on_inquiry, visitor);
     if (!visitor->inquiry)
         drop(visitor, DROP_FOREIGN);
 }
@@ -175,7 +175,7 @@ static bool make_room(Visitors *visitors, const char *host, bool admitted)
 
 void visitors_accept(Visitors *visitors, int fd, const SocketAddress *address)
 {
-    Admission admission = gate_check(visitors->gate, address);
+    Admission admission = gate_check(&visitors->gate, address);
     bool admitted = admission == ADMISSION_GRANTED;
 
     if (admission == ADMISSION_REFUSED ||
@@ -199,8 +199,7 @@ Visitors *visitors_new(Probes *probes)
 {
     Visitors *visitors = NEW(Visitors);
 
-    visitors->probes = probes;
-    visitors->gate = gate_new(probes);
+    visitors->probes = visitors->gate.probes = probes;
     return visitors;
 }
 
@@ -212,6 +211,5 @@ void visitors_free(Visitors *visitors)
         next = LIST_NEXT(visitor, link);
         dismiss(visitor);
     }
-    gate_free(visitors->gate);
     free(visitors);
 }
