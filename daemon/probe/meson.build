@@ -15,6 +15,7 @@ daemon_sources += files(
   'reach.c',
   'responder.c',
   'rounds.c',
+  'slot.c',
   'stream.c',
   'transfer.c',
   'visitor.c',

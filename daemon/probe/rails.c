@@ -184,8 +184,6 @@ static ProbePort *place_port(Probes *probes, ProbePort **unplaced, size_t count,
 
     port->probes = probes;
     TEXT_COPY(port->mesh.key, key);
-    for (size_t peer = 0; peer < PEERS_MAX; peer++)
-        port->flights[peer] = (Flight){port, peer};
     return port;
 }
 

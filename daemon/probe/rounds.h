@@ -1,7 +1,4 @@
-/*
- * The background probes. A round sends a burst from every port to every chosen peer. Control
- * connections are made only to meet a peer, and to check that it was still there for a bad burst.
- */
+/* Chooses the peers to probe, replaces those that don't answer, and begins each round. */
 #pragma once
 
 #include "daemon/probe/state.h"

@@ -18,7 +18,7 @@ typedef struct PortSetup {
 /* A background burst, from its start until the peer has confirmed what it found. */
 typedef struct Flight {
     struct ProbePort *port;
-    size_t peer;
+    struct Slot *slot;
     Probe *probe;
     uint64_t token;
     bool held;
