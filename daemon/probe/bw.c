@@ -91,7 +91,7 @@ static void on_finished(void *userdata, const Sweep *sweep)
     /* A test that was held back on purpose says nothing of what the port can do. */
     if (sweep_can_fill_link(sweep))
         probes_remember(test->probes, port->mesh.key, test->reached->name,
-                 json_double_at(test->result, "gbps"));
+                        json_double_at(test->result, "gbps"));
     if (source) {
         Budget budget = host_budget(manager, source);
 

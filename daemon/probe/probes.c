@@ -179,7 +179,8 @@ static void describe(Manager *manager, Detail detail, json_object *document)
 {
     mesh_describe(&manager->probes->mesh, json_at(document, "peers"));
     for (size_t i = 0; i < manager->node.n_ports; i++) {
-        const Measurement *measurement = find_measurement(manager->probes, manager->node.ports[i]->id.key);
+        const Measurement *measurement =
+            find_measurement(manager->probes, manager->node.ports[i]->id.key);
 
         if (!measurement)
             continue;

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "daemon/verbs/port.h"
+#include "lib/probe/burst.h"
 
 enum {
     QUEUE_DEPTH = 64,

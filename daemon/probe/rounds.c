@@ -56,7 +56,8 @@ static void watch_home(Stretch *stretch)
     if (stretch->replaced == 0 || stretch->home_dial || --stretch->until_home_greeting > 0)
         return;
     stretch->until_home_greeting = slot_greeting_gap();
-    stretch->home_dial = probes_greet(stretch->slot.probes, &stretch->home, on_home_greeted, stretch);
+    stretch->home_dial =
+        probes_greet(stretch->slot.probes, &stretch->home, on_home_greeted, stretch);
 }
 
 static bool is_to_be_replaced(const Rounds *rounds, const Stretch *stretch)

@@ -34,8 +34,7 @@ static Yardstick yardstick_of(const Flight *flight)
     return (Yardstick){
         .max_loss = mesh->max_loss,
         .max_latency_us = mesh_latency_limit(mesh, &flight->port->mesh, slot->index),
-        .busy =
-            rail_is_busy(flight->port) || slot->peer->ports.testimonies[remote].busy,
+        .busy = rail_is_busy(flight->port) || slot->peer->ports.testimonies[remote].busy,
     };
 }
 
@@ -53,7 +52,8 @@ static void commit(const Flight *flight, const BurstResult *result)
         return;
     track_add(&path->track, result, &yardstick);
     if (mesh_path_is_judged(&slot->probes->mesh, port, slot->index))
-        history_add_probe(slot->probes->manager, slot->peer->name, port->name, result->latency.median, result->latency.p99,
+        history_add_probe(slot->probes->manager, slot->peer->name, port->name,
+                          result->latency.median, result->latency.p99,
                           1 - (double)result->answered / result->sent);
 }
 

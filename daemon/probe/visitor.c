@@ -87,8 +87,8 @@ static void serve(Visitor *visitor)
         dismiss(visitor);
     } else if (request->type != CONTROL_BANDWIDTH) {
         drop(visitor, DROP_MALFORMED);
-    } else if (transfer_new_receiver(probes, &request->offer, &handlers, visitor, &visitor->receiver,
-                            &error) < 0) {
+    } else if (transfer_new_receiver(probes, &request->offer, &handlers, visitor,
+                                     &visitor->receiver, &error) < 0) {
         refuse(visitor, error.message);
     } else {
         connection_set_time_limit(visitor->connection, TEST_SLACK);

@@ -3,7 +3,7 @@
 
 #include <infiniband/verbs.h>
 
-#include "lib/probe/mesh.h"
+#include "lib/probe/problem.h"
 
 int verbs_open(const char *device, struct ibv_context **ret_context, Problem *problem);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/verbs/device.h"
+#include "lib/probe/address.h"
 
 /* Which port to use, and how. */
 typedef struct PortSpec {

@@ -14,18 +14,18 @@ enum {
 };
 
 /* One try at holding a device open. Its worker frees it. */
-typedef struct Handle {
+typedef struct Attempt {
     struct Watch *watch;
     char device[DEVICE_NAME_SIZE];
     struct ibv_context *context;
     Problem problem;
-} Handle;
+} Attempt;
 
 typedef struct Watch {
     Manager *manager;
     Device device;
     Worker *worker;
-    Handle *handle;
+    Attempt *attempt;
     sd_event_source *source;
     Usec retry_at, retry_delay;
     uint64_t address_changes;
@@ -36,18 +36,18 @@ typedef struct VerbsWatch {
     size_t count;
 } VerbsWatch;
 
-static void close_handle(void *userdata)
+static void close_device(void *userdata)
 {
-    AUTO_FREE Handle *handle = userdata;
+    AUTO_FREE Attempt *attempt = userdata;
 
-    if (handle->context)
-        ibv_close_device(handle->context);
+    if (attempt->context)
+        ibv_close_device(attempt->context);
 }
 
 static void let_go(Watch *watch)
 {
     watch->source = sd_event_source_disable_unref(watch->source);
-    worker_stop(TAKE(watch->worker), close_handle, TAKE(watch->handle));
+    worker_stop(TAKE(watch->worker), close_device, TAKE(watch->attempt));
 }
 
 static void retry_later(Watch *watch)
@@ -82,7 +82,7 @@ static bool read_events(Watch *watch)
     for (int i = 0; i < EVENTS_AT_ONCE; i++) {
         struct ibv_async_event event;
 
-        if (ibv_get_async_event(watch->handle->context, &event) != 0)
+        if (ibv_get_async_event(watch->attempt->context, &event) != 0)
             return errno == EAGAIN || errno == EINTR;
         ibv_ack_async_event(&event);
         if (event.event_type == IBV_EVENT_DEVICE_FATAL)
@@ -106,17 +106,17 @@ static int on_event(sd_event_source *source, int fd, uint32_t events, void *user
     return 0;
 }
 
-static bool open_handle(void *userdata)
+static bool open_device(void *userdata)
 {
-    Handle *handle = userdata;
+    Attempt *attempt = userdata;
 
-    verbs_open(handle->device, &handle->context, &handle->problem);
+    verbs_open(attempt->device, &attempt->context, &attempt->problem);
     return true;
 }
 
 static int subscribe(Watch *watch)
 {
-    int fd = watch->handle->context->async_fd;
+    int fd = watch->attempt->context->async_fd;
 
     if (fcntl(fd, F_SETFL, O_NONBLOCK) < 0)
         return -errno;
@@ -128,25 +128,25 @@ static void on_opened(void *userdata, bool cancelled)
     if (cancelled)
         return;
 
-    Handle *handle = userdata;
-    Watch *watch = handle->watch;
-    int r = handle->context ? subscribe(watch) : 0;
+    Attempt *attempt = userdata;
+    Watch *watch = attempt->watch;
+    int r = attempt->context ? subscribe(watch) : 0;
 
     if (watch->source) {
         watch->retry_delay = 0;
         return;
     }
     if (r < 0)
-        verbs_fail(&handle->problem, r, handle->device, "wait for events");
+        verbs_fail(&attempt->problem, r, attempt->device, "wait for events");
     if (watch->retry_delay == 0)
         log_info("%s, so changes of its links show only at the next poll. %s",
-                 handle->problem.summary, handle->problem.advice);
+                 attempt->problem.summary, attempt->problem.advice);
     retry_later(watch);
 }
 
 static void open_if_due(Watch *watch)
 {
-    static const Task task = {open_handle, on_opened};
+    static const Task task = {open_device, on_opened};
 
     if (watch->worker || now_usec() < watch->retry_at)
         return;
@@ -154,10 +154,10 @@ static void open_if_due(Watch *watch)
         retry_later(watch);
         return;
     }
-    watch->handle = NEW(Handle);
-    watch->handle->watch = watch;
-    TEXT_COPY(watch->handle->device, watch->device.name);
-    worker_submit(watch->worker, &task, watch->handle);
+    watch->attempt = NEW(Attempt);
+    watch->attempt->watch = watch;
+    TEXT_COPY(watch->attempt->device, watch->device.name);
+    worker_submit(watch->worker, &task, watch->attempt);
 }
 
 static Watch *find_watch(const VerbsWatch *verbs, const char *device)

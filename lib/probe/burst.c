@@ -162,3 +162,18 @@ BurstResult burst_result(const Burst *burst)
         result.wake_us = fmax(microseconds(first->round_trip) - 2 * result.latency.min, 0);
     return result;
 }
+
+void burst_describe(const BurstResult *result, unsigned mtu, json_object *item)
+{
+    bool answered = result->answered > 0;
+
+    json_add_double(item, "wake_us", answered ? result->wake_us : NAN);
+    json_add(item, "latency_us", answered ? latency_to_json(result->latency) : NULL);
+
+    json_object *full_mtu = json_add(item, "full_mtu", answered ? json_new_object() : NULL);
+
+    if (full_mtu) {
+        json_add_uint(full_mtu, "bytes", mtu);
+        json_add_bool(full_mtu, "passed", result->full_mtu_passed);
+    }
+}

@@ -53,3 +53,6 @@ Nsec burst_deadline(const Burst *burst);
 int burst_receive(Burst *burst, const Packet *reply, Nsec now, Nsec unseen);
 
 BurstResult burst_result(const Burst *burst);
+
+/* Adds the fields that the result of ping shares with the items of "peers". */
+void burst_describe(const BurstResult *result, unsigned mtu, json_object *item);

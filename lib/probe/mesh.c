@@ -1,23 +1,11 @@
 #include "lib/probe/mesh.h"
 
 #include <math.h>
-#include <stdarg.h>
 
 /* Hop counts differ between peers, so the others are a looser guide than a peer's own past. */
 #define OWN_HISTORY_FACTOR 4
 #define OTHER_PEERS_FACTOR 10
 #define MIN_EXCESS_US 10
-
-int problem_set(Problem *problem, int code, const char *cause, const char *format, ...)
-{
-    va_list arguments;
-
-    *problem = (Problem){.cause = cause};
-    va_start(arguments, format);
-    vsnprintf(problem->summary, sizeof(problem->summary), format, arguments);
-    va_end(arguments);
-    return error_code(code);
-}
 
 static double limit_from(double usual_us, double factor)
 {
@@ -124,21 +112,6 @@ bool mesh_timing(const Mesh *mesh, const MeshPort *port, double *ret_latency_us,
     *ret_latency_us = quantile(latencies, count, 0.5);
     *ret_wake_us = quantile(wakes, count, 0.5);
     return true;
-}
-
-void burst_describe(const BurstResult *result, unsigned mtu, json_object *item)
-{
-    bool answered = result->answered > 0;
-
-    json_add_double(item, "wake_us", answered ? result->wake_us : NAN);
-    json_add(item, "latency_us", answered ? latency_to_json(result->latency) : NULL);
-
-    json_object *full_mtu = json_add(item, "full_mtu", answered ? json_new_object() : NULL);
-
-    if (full_mtu) {
-        json_add_uint(full_mtu, "bytes", mtu);
-        json_add_bool(full_mtu, "passed", result->full_mtu_passed);
-    }
 }
 
 static bool is_opening(const MeshPort *port)

@@ -1,8 +1,8 @@
 /* All that the probes know: our ports, the chosen peers, and the path from each to each. */
 #pragma once
 
-#include "lib/base/error.h"
 #include "lib/probe/pairing.h"
+#include "lib/probe/problem.h"
 #include "lib/probe/selection.h"
 #include "lib/probe/track.h"
 
@@ -31,13 +31,6 @@ typedef struct MeshPath {
     Track track;
 } MeshPath;
 
-/* Why something can't be used. */
-typedef struct Problem {
-    const char *cause; /* static; NULL if there is no problem */
-    char summary[REASON_SIZE], advice[REASON_SIZE];
-    bool harmless;
-} Problem;
-
 typedef struct MeshPort {
     char name[PORT_NAME_SIZE], key[PORT_NAME_SIZE];
     RailState state;
@@ -57,10 +50,6 @@ typedef struct Mesh {
     bool pkey_is_set;
 } Mesh;
 
-/* Sets the problem's cause and summary, and returns `code` as a negative number. */
-int problem_set(Problem *problem, int code, const char *cause, const char *format, ...)
-    PRINTF(4, 5);
-
 /* The latency above which the path is slow, or INFINITY. */
 double mesh_latency_limit(const Mesh *mesh, const MeshPort *port, size_t peer);
 
@@ -77,9 +66,6 @@ Testimony mesh_testify(const Mesh *mesh, const MeshPort *port, uint64_t asker);
 /* The medians over the port's peers. False if none has been timed. */
 bool mesh_timing(const Mesh *mesh, const MeshPort *port, double *ret_latency_us,
                  double *ret_wake_us);
-
-/* The fields that a burst shares with the items of "peers". */
-void burst_describe(const BurstResult *result, unsigned mtu, json_object *item);
 
 /* Appends one item for each port and peer. */
 void mesh_describe(const Mesh *mesh, json_object *peers);

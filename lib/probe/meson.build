@@ -5,6 +5,7 @@ lib_sources += files(
   'mesh.c',
   'packet.c',
   'pairing.c',
+  'problem.c',
   'roster.c',
   'rules.c',
   'selection.c',

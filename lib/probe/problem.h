@@ -1,0 +1,15 @@
+/* Why a port, a device or the listener can't be used, in the words of a finding. */
+#pragma once
+
+#include "lib/base/error.h"
+#include "lib/model/node.h"
+
+typedef struct Problem {
+    const char *cause; /* static; NULL if there is no problem */
+    char summary[REASON_SIZE], advice[REASON_SIZE];
+    bool harmless;
+} Problem;
+
+/* Sets the problem's cause and summary, and returns `code` as a negative number. */
+int problem_set(Problem *problem, int code, const char *cause, const char *format, ...)
+    PRINTF(4, 5);
