@@ -1,13 +1,15 @@
 """Faults injected at the first of three nodes: each must be seen, blamed on it, and heal."""
 
 import json
+import math
 import os
 import re
 import subprocess
+import time
 
 import pytest
 
-from harness import BUILD, RequestError, Rxe, once, popen, run, wait_for
+from harness import BUILD, RequestError, Rxe, holds_for, once, popen, run, wait_for
 
 FIRST, SECOND = "10.77.0.1", "10.77.0.2"
 
@@ -93,6 +95,39 @@ def test_only_small_packets_pass(cluster, cleanup):
     cleanup.callback(run, *"tc qdisc del dev sw0 root".split(), check=True)
     assert_blamed_on_the_first(cluster, "peer.loss", "peer.loss", "full_mtu", "full_mtu")
     assert "1024 bytes do not pass" in cluster[1].ctl("ping", FIRST, "--count", "5").stdout
+
+
+def test_probes_follow_the_mtu_of_the_interface(cluster, rxe, cleanup):
+    def set_mtu(size):
+        run("ip", "link", "set", rxe[0].interface, "mtu", size, check=True)
+
+    cleanup.callback(set_mtu, 1500)
+    for interface_mtu, probe_mtu in (600, 512), (1500, 1024):
+        set_mtu(interface_mtu)
+        for node, peer in (cluster[0], SECOND), (cluster[1], FIRST), (cluster[2], FIRST):
+            node.wait_peer(name=peer, state="ok", full_mtu={"bytes": probe_mtu, "passed": True})
+        cluster.wait_healthy()
+
+
+def test_a_queue_pair_that_fails_is_opened_ever_more_slowly(cluster, rxe, cleanup):
+    # Soft-RoCE fails a send for which it gets no route, and numbers its queue pairs in order.
+    (first,) = queue_pairs(rxe[0], "UD")
+    started = time.monotonic()
+    cleanup.callback(cluster[0].restart)  # or the finding would stay for a minute
+    cleanup.callback(run, *"ip xfrm policy flush".split(), check=True)
+    run(*f"ip xfrm policy add src {FIRST} proto udp dir out action block".split(), check=True)
+    finding = cluster[0].wait_finding("probe.unavailable", subject="rxe0/1", cause="device")
+    assert "send or receive" in finding["summary"]
+    holds_for(lambda: cluster[0].findings("probe.unavailable"), "the finding to stay", 4)
+
+    run(*"ip xfrm policy flush".split(), check=True)
+    bursts = cluster[0].wait_peer(name=SECOND)["bursts"]
+    wait_for(lambda: cluster[0].wait_peer(name=SECOND, state="ok")["bursts"] > bursts + 1, "probes")
+    (last,) = queue_pairs(rxe[0], "UD")
+    # The waits are 0.5 s, 1 s, 2 s and so on.
+    assert 2 <= last["lqpn"] - first["lqpn"] <= math.log2(2 * (time.monotonic() - started) + 1)
+    cluster[1].wait_peer(name=FIRST, state="ok")
+    assert cluster[0].findings("probe.unavailable"), "one good round proves nothing yet"
 
 
 def test_a_pulled_cable(cluster, rxe):
