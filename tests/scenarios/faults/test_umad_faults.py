@@ -1,0 +1,92 @@
+"""A port that is in sysfs and answers MADs, as on hardware, while its umad device fails."""
+
+import errno
+
+import pytest
+
+from harness import BUILD, RequestError, holds_for, wait_for
+from harness.sysfs import Directory
+from scenarios.socket.clients import read_answer
+
+
+class Machine:
+    """The simulator's adapter, with a sysfs tree of ours mounted over /sys."""
+
+    def __init__(self, net, sysroot, scratch, daemon, after_mounting):
+        self.net = net
+        self.port = sysroot.add_adapter("ibsim0", rate="40 Gb/sec (4X QDR)").port
+        self.sysroot = sysroot
+        self.faults = Directory(scratch / "faults")
+        self.faults.write("generation", 0)
+        sysroot.write("sys/class/infiniband_mad/abi_version", 5)
+        preloads = f"{BUILD}/tests/unit/ports/umad-faults.so:{net.environment()['LD_PRELOAD']}"
+        self.node = daemon(
+            subnet=net, start=False, env={"LD_PRELOAD": preloads, "UMAD_FAULTS": str(self.faults)},
+            wrapper=after_mounting(f"LD_PRELOAD= mount --bind {sysroot}/sys /sys"),
+        )
+
+
+@pytest.fixture
+def machine(subnet, sysroot, scratch, daemon, after_mounting):
+    return Machine(subnet(rate="4xQDR"), sysroot, scratch, daemon, after_mounting)
+
+
+def test_pma_queries_use_the_default_partition_wherever_it_is(machine):
+    machine.port.write("pkeys/0", "0x8001")
+    machine.port.write("pkeys/1", "0x7fff")
+    machine.port.write("pkeys/2", "0xffff")
+    machine.node.start()
+    machine.node.wait_port(source="mad", remote={"name": "leaf001"})
+    wait_for(lambda: (machine.faults.path / "pkey-index").read_text() == "2\n", "index 2")
+
+
+def test_sysfs_takes_over_from_silent_mads_without_an_alarm(machine):
+    node = machine.node
+    node.start()
+    node.wait_port(source="mad", remote={"name": "leaf001"})
+    machine.net.add_rules("SMP drop", "PMA drop")
+    node.wait_port(source="sysfs", state="Active", active={"speed": "QDR"})
+    holds_for(lambda: node.status()["health"] == "ok", "health", 0.5)
+    machine.port.up("10 Gb/sec (4X SDR)")
+    node.wait_finding("link.speed_downgrade", severity="critical")
+
+
+@pytest.mark.parametrize("code, cure", [
+    (errno.EACCES, "no permission to open /dev/infiniband/umad"),
+    (errno.ENOENT, "in a container, pass it through"),
+    (errno.EMFILE, "Too many open files"),
+])
+def test_a_umad_device_that_cannot_be_opened_is_explained_and_tried_again(machine, code, cure):
+    machine.faults.write("open-errno", code)
+    node = machine.node
+    node.start()
+    assert cure in node.wait_port(source="sysfs", state="Active")["unknown"]["mad"]
+    with pytest.raises(RequestError, match=cure):
+        node.request("fabric")
+    machine.faults.write("open-errno", None)
+    node.wait_port(source="mad", remote={"name": "leaf001"})
+
+
+def test_ib_umad_may_be_loaded_late(machine):
+    machine.sysroot.write("sys/class/infiniband_mad/abi_version", None)
+    machine.node.start()
+    assert "modprobe ib_umad" in machine.node.wait_port(source="sysfs")["unknown"]["mad"]
+    machine.sysroot.write("sys/class/infiniband_mad/abi_version", 5)
+    machine.node.wait_port(source="mad")
+
+
+def test_a_descriptor_that_dies_during_a_sweep_is_replaced(machine):
+    node, net = machine.node, machine.net
+    node.start()
+    node.wait_port(source="mad", remote={"name": "leaf001"})
+    net.add_rules("NodeInfo when req.hops>1 lose")
+    with node.connect() as sweep:
+        sweep.sendall(b'{"method":"fabric"}\n')
+        wait_for(lambda: any(mad.hops > 1 for mad in net.mads()), "the sweep to be under way")
+        machine.faults.write("generation", 1)
+        assert read_answer(sweep).get("result", {}).get("health") != "ok"
+    net.set_rules("real-widths")
+    sent = len(net.mads())
+    wait_for(lambda: len(net.mads()) > sent, "MADs to be sent again")
+    node.wait_port(source="mad")
+    assert node.request("fabric")["health"] == "ok"

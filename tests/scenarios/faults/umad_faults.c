@@ -1,0 +1,77 @@
+/*
+ * Preloaded into the daemon: makes libibumad fail as it does on a kernel, steered by files in the
+ * directory UMAD_FAULTS.
+ *
+ *     open-errno   while it exists, opening a port fails with this errno
+ *     generation   changing this number kills the open descriptor: sends fail, and nothing arrives
+ *     pkey-index   written here: that of the last query to a PMA
+ */
+#include <dlfcn.h>
+#include <errno.h>
+#include <infiniband/umad.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define REAL(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
+
+static _Atomic long open_generation;
+
+static FILE *open_file(const char *name, const char *mode)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof(path), "%s/%s", getenv("UMAD_FAULTS"), name);
+    return fopen(path, mode);
+}
+
+static long read_number(const char *name)
+{
+    FILE *file = open_file(name, "re");
+    char text[32];
+
+    if (!file)
+        return 0;
+
+    long number = fgets(text, sizeof(text), file) ? strtol(text, NULL, 10) : 0;
+
+    fclose(file);
+    return number;
+}
+
+static int fail_with(long code)
+{
+    errno = (int)code;
+    return -EIO;
+}
+
+int umad_open_port(const char *ca_name, int portnum)
+{
+    long code = read_number("open-errno");
+
+    if (code != 0)
+        return fail_with(code);
+    open_generation = read_number("generation");
+    return REAL(umad_open_port)(ca_name, portnum);
+}
+
+int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms, int retries)
+{
+    if (open_generation != read_number("generation"))
+        return fail_with(EIO);
+
+    FILE *file = umad_get_mad_addr(umad)->qpn ? open_file("pkey-index", "we") : NULL;
+
+    if (file) {
+        fprintf(file, "%d\n", umad_get_pkey(umad));
+        fclose(file);
+    }
+    return REAL(umad_send)(portid, agentid, umad, length, timeout_ms, retries);
+}
+
+int umad_recv(int portid, void *umad, int *length, int timeout_ms)
+{
+    int agent = REAL(umad_recv)(portid, umad, length, timeout_ms);
+
+    return agent >= 0 && open_generation != read_number("generation") ? -ETIMEDOUT : agent;
+}
