@@ -3,6 +3,7 @@
 
 #include "daemon/probe/dial.h"
 #include "daemon/probe/prober.h"
+#include "lib/probe/mesh.h"
 #include "lib/probe/roster.h"
 
 typedef struct Probes Probes;

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "daemon/verbs/port.h"
+#include "lib/probe/control.h"
 #include "lib/probe/sweep.h"
 
 /* Start from {0}. */
