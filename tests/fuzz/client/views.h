@@ -20,7 +20,7 @@ static const struct {
     {"history"},
     {"peers"},
     {"ping"},
-    {"bw"},
+
     {"fabric"},
     {"fabric", "--all"},
     {"fabric", "--dot"},
