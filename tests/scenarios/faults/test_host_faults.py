@@ -1,6 +1,7 @@
 """When its own machine fails it, the daemon goes on, and calls no old reading healthy."""
 
 import contextlib
+from pathlib import Path
 
 import pytest
 
@@ -76,3 +77,23 @@ def test_with_no_descriptor_at_all_it_neither_spins_nor_hides_a_fault(daemon, sy
     node.wait_finding(cable.finding, severity="critical")
     cable.mend()
     wait_for(lambda: node.status()["health"] == "ok", "health to return", explain=node.status)
+
+
+def test_a_full_disk_leaves_no_healthy_textfile(daemon, sysroot, cable, scratch, after_mounting):
+    (scratch / "disk").mkdir()
+    node = daemon({"daemon": {"textfile": scratch / "disk/ibhealth.prom"}}, sysroot=sysroot,
+                  wrapper=after_mounting(f"mount -t tmpfs -o size=256k disk {scratch}/disk"))
+    disk = Path(f"/proc/{node.pid}/root{scratch}/disk")
+
+    def shows(health):
+        with contextlib.suppress(FileNotFoundError):
+            return f"ibhealth_health_status {health}\n" in (disk / "ibhealth.prom").read_text()
+
+    wait_for(lambda: shows(0), "a healthy textfile")
+    with node.frozen():
+        assert "No space" in run("dd", "if=/dev/zero", f"of={disk}/filler", "bs=4k").stderr
+    cable.degrade(node)
+    wait_for(lambda: not shows(0), "the healthy textfile to go")
+    (disk / "filler").unlink()
+    cable.mend(node)
+    wait_for(lambda: shows(0), "the textfile to be written again")
