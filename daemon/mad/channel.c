@@ -14,7 +14,7 @@ enum {
     PUMP_WAIT_MS = 20,
     REDIRECTIONS_MAX = 3,
     REDIRECTIONS_KEPT = 64,
-    RECEIVE_FAILURES_MAX = 3,
+    IO_FAILURES_MAX = 3,
 };
 
 /* One entry for each attempt: quick at first, as OpenSM is, then patient for slow agents. */
@@ -55,7 +55,7 @@ struct MadChannel {
     uint32_t last_tid;
     uint64_t m_key;
     unsigned pkey_index;
-    unsigned receive_failures;
+    unsigned io_failures; /* since anything was last received */
     Redirection redirections[REDIRECTIONS_KEPT];
     void *umad;
 };
@@ -186,7 +186,7 @@ size_t mad_channel_pending(const MadChannel *channel)
 
 bool mad_channel_broken(const MadChannel *channel)
 {
-    return channel->receive_failures >= RECEIVE_FAILURES_MAX;
+    return channel->io_failures >= IO_FAILURES_MAX;
 }
 
 static void submit(MadChannel *channel, const MadQuery *query, MadHandler *handler, void *userdata,
@@ -244,9 +244,12 @@ static int transmit(MadChannel *channel, Exchange *exchange)
 
     if (length < 0)
         return length;
-    if (umad_send(channel->fd, channel->agents[query->route], channel->umad, length, timeout_ms, 0))
-        return error_code(errno);
-    return 0;
+    if (umad_send(channel->fd, channel->agents[query->route], channel->umad, length, timeout_ms,
+                  0) == 0)
+        return 0;
+    /* Once its device has gone, every send fails, and so there is never a failed receive. */
+    channel->io_failures += query->route == SMP_DIRECTED;
+    return error_code(errno);
 }
 
 static void fill_window(MadChannel *channel, Lane *lane)
@@ -346,10 +349,10 @@ void mad_channel_pump(MadChannel *channel)
     int r = umad_recv(channel->fd, channel->umad, &length, PUMP_WAIT_MS);
 
     if (r >= 0) {
-        channel->receive_failures = 0;
+        channel->io_failures = 0;
         accept_packet(channel, length);
     } else if (r != -ETIMEDOUT && errno != EINTR && errno != EAGAIN) {
-        channel->receive_failures++;
+        channel->io_failures++;
     }
 
     Usec now = now_usec();
