@@ -53,7 +53,7 @@ typedef enum Detail {
 /* Services start in the order of services.c and stop in reverse. The other hooks may be NULL. */
 typedef struct Service {
     int (*start)(Manager *manager, Error *error);
-    void (*stop)(Manager *manager); /* also after a failed start */
+    void (*stop)(Manager *manager); /* also after a failed start; open requests were cancelled */
     void (*reconfigure)(Manager *manager);
     /* A port came, went or was renamed, or its state, LID, rate or verbs access changed. */
     void (*ports_changed)(Manager *manager);

@@ -17,7 +17,7 @@ static void stop(Manager *manager)
     Fabric *fabric = manager->fabric;
 
     schedule_stop(fabric);
-    traces_stop(fabric);
+
     worker_stop(fabric->worker, NULL, NULL);
     fabric->manager = NULL;
     fabric_unref(TAKE(manager->fabric));

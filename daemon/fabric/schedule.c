@@ -251,8 +251,6 @@ void schedule_start(Fabric *fabric)
 
 void schedule_stop(Fabric *fabric)
 {
-    while (fabric->n_waiters > 0)
-        answer(take_request(fabric, 0), &(SweepOutcome){.problem = "ibhealthd is stopping"});
     timer_free(fabric->round_timer);
     timer_free(fabric->progress_timer);
 }

@@ -327,10 +327,3 @@ void handle_trace(Manager *manager, Request *request)
     request_on_cancel(request, forget_request, job);
     worker_submit(fabric->worker, &task, job);
 }
-
-void traces_stop(Fabric *fabric)
-{
-    FOR_EACH(job, fabric->traces, fabric->n_traces)
-        if ((*job)->request)
-            request_fail(TAKE((*job)->request), "unavailable", "ibhealthd is stopping");
-}

@@ -4,6 +4,3 @@
 #include "daemon/fabric/state.h"
 
 void handle_trace(Manager *manager, Request *request);
-
-/* Fails the requests that are still open. */
-void traces_stop(Fabric *fabric);

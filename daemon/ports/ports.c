@@ -137,9 +137,6 @@ int ports_submit_mad_task(Manager *manager, const Port *port, const MadTask *tas
 {
     const PortReading *reading = &port->reading;
 
-    if (port->id.layer == LAYER_ETHERNET)
-        return error_set(error, EOPNOTSUPP, "%s is an Ethernet port, which has no subnet to query",
-                         port->id.name);
     if (!reading->has_mad_channel)
         return error_set(error, ENODEV, "%s can't send management queries: %s", port->id.name,
                          reading->mad_problem[0] ? reading->mad_problem : "it is not ready");
