@@ -248,7 +248,8 @@ static void update_missing(FabricMemory *memory, CableMemory *cable, const Topol
         set_state(cable, STATE_DOWN, cable_joins_switches(cable) ? time.onset : time.now);
     }
     if (!cable->in_sight)
-        cable->forgotten |= time.now - cable->last_in_sight > FORGET_AFTER;
+        cable->forgotten |=
+            time.now - cable->last_in_sight > FORGET_AFTER || memory->count > FABRIC_CABLES_MAX;
     else if (!cable_joins_switches(cable))
         cable->forgotten |= time.now - cable->state_since > FORGET_AFTER;
 }

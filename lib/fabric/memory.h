@@ -4,6 +4,12 @@
 #include "lib/fabric/topology.h"
 #include "lib/model/counter_track.h"
 
+/* Past this, cables out of sight are forgotten at once: a node may invent new ones for each sweep.
+ */
+enum {
+    FABRIC_CABLES_MAX = 200000
+};
+
 typedef struct SweptEnd {
     uint64_t guid;
     char *name;

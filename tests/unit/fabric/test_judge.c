@@ -1,3 +1,4 @@
+#include "lib/fabric/names.h"
 #include "lib/fabric/route.h"
 #include "tests/unit/fabric/rig.h"
 
@@ -323,6 +324,28 @@ static void a_route_arrives_at_any_lid_of_a_port_but_only_over_active_links(void
     assert_int_equal(route_to(rig, 8), ROUTE_LINK_INACTIVE);
 }
 
+static void invented_cables_do_not_pile_up(void **state)
+{
+    Rig *rig = *state;
+    NodeInfo info = {.guid = 1 << 20, .type = NODE_SWITCH, .port_count = 250};
+    size_t per_sweep = FABRIC_CABLES_MAX / 4;
+
+    for (int sweep = 0; sweep < 6; sweep++) {
+        CLEANUP(topology_freep) Topology *topology = topology_new();
+
+        for (size_t cables = 0; cables < per_sweep; cables += info.port_count / 2) {
+            FabricNode *node = topology_add_node(topology, &info);
+
+            for (unsigned port = 1; port < info.port_count; port += 2)
+                topology_connect(&node->ports[port], &node->ports[port + 1]);
+            info.guid++;
+        }
+        topology_name_nodes(topology, &(NameMap){0});
+        fabric_memory_update(&rig->memory, topology, (SweepTime){.window = HOUR});
+        assert_in_range(rig->memory.count, per_sweep, FABRIC_CABLES_MAX);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -345,6 +368,7 @@ int main(void)
         RIG_TEST(errors_just_before_a_drop_are_taken_back),
         RIG_TEST(counters_that_went_unasked_are_missed),
         RIG_TEST(old_totals_leave_room_for_news),
+        RIG_TEST(invented_cables_do_not_pile_up),
         RIG_TEST(a_route_arrives_at_any_lid_of_a_port_but_only_over_active_links),
     };
 
