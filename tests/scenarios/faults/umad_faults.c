@@ -45,14 +45,28 @@ static int fail_with(long code)
     return -EIO;
 }
 
+/* umad2sim crashes if one descriptor is closed while another is open, so all are really one. */
 int umad_open_port(const char *ca_name, int portnum)
 {
+    static int fd = -1;
     long code = read_number("open-errno");
 
     if (code != 0)
         return fail_with(code);
     open_generation = read_number("generation");
-    return REAL(umad_open_port)(ca_name, portnum);
+    if (fd < 0)
+        fd = REAL(umad_open_port)(ca_name, portnum);
+    return fd;
+}
+
+int umad_unregister(int portid, int agentid)
+{
+    return 0;
+}
+
+int umad_close_port(int portid)
+{
+    return 0;
 }
 
 int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms, int retries)
