@@ -73,6 +73,8 @@ int ask_file(const char *path, const Query *query, Error *error)
     LineReader reader = {.fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC)};
     int r = reader.fd < 0 ? -errno : line_read_all(&reader, NO_TIME_LIMIT, &text);
 
+    if (r == -EFBIG)
+        return error_set(error, r, "%s is larger than the limit of %d MiB.", name, TEXT_MIB_MAX);
     if (r < 0)
         return error_set(error, r, "Can't read %s: %s.", is_stdin ? "standard input" : path,
                          r == -EILSEQ ? "it is binary data, not JSON" : strerror(-r));

@@ -5,9 +5,6 @@
 #include <poll.h>
 #include <unistd.h>
 
-/* Several times the document of the largest possible subnet. */
-#define TEXT_MAX ((size_t)256 << 20)
-
 void line_reader_close(LineReader *reader)
 {
     close_fd(&reader->fd);
@@ -32,7 +29,7 @@ static int read_more(LineReader *reader, Usec deadline)
     ssize_t length = ready < 0 ? -1 : read(reader->fd, chunk, sizeof(chunk));
     if (length < 0)
         return errno == EINTR || errno == EAGAIN ? 0 : -errno;
-    if (reader->pending.length + (size_t)length > TEXT_MAX)
+    if (reader->pending.length + (size_t)length > (size_t)TEXT_MIB_MAX << 20)
         return -EFBIG;
     if (memchr(chunk, '\0', (size_t)length))
         return -EILSEQ;
@@ -87,10 +84,16 @@ int line_read_all(LineReader *reader, Usec time_limit, const char **ret_text)
 int parse_object(const char *text, json_object **ret_object, Error *error)
 {
     CLEANUP(json_tokener_freep) json_tokener *tokener = must_have(json_tokener_new());
+
+    errno = 0;
+
     AUTO_JSON json_object *value = json_tokener_parse_ex(tokener, text, -1);
     enum json_tokener_error problem = json_tokener_get_error(tokener);
     size_t end = json_tokener_get_parse_end(tokener);
 
+    /* json-c 0.16 calls this a success. */
+    if (!value && errno == ENOMEM)
+        return error_set(error, -ENOMEM, "too large for the memory that is left");
     if (problem != json_tokener_success)
         return error_set(error, -EBADMSG, "not JSON (%s at byte %zu)",
                          json_tokener_error_desc(problem), end);

@@ -3,6 +3,11 @@
 
 #include "client/ask.h"
 
+/* Several times the document of the largest possible subnet. */
+enum {
+    TEXT_MIB_MAX = 256
+};
+
 /* Start from {.fd = fd}. It owns the descriptor. */
 typedef struct LineReader {
     int fd;

@@ -33,7 +33,7 @@ All options work before or after the command.
 	condition that it finds counts as having lasted since boot.
 
 *--from* _FILE_
-	Show a document that *--json* saved. *-* is standard input.
+	Show a document that *--json* saved, of up to 256 MiB. *-* is standard input.
 
 *--config* _FILE_, *--sysroot* _DIR_, *--state-dir* _DIR_
 	Passed on to *ibhealthd*(8) by *--once*, and by *check* when it polls.

@@ -34,7 +34,7 @@ def test_an_endless_document_is_refused(spawn):
     cap = memory_cap(1200)
     endless = spawn("yes", stdout=subprocess.PIPE).stdout
     result = run(*cap.wrapper, IBHEALTHCTL, "--from", "-", stdin=endless, env=cap.env)
-    assert result.returncode == 3 and "large" in result.stderr
+    assert result.returncode == 3 and "larger than the limit of 256 MiB" in result.stderr
 
 
 @pytest.mark.parametrize("health, code", [
