@@ -28,6 +28,13 @@ static void reconfigure(Manager *manager)
     schedule_reconfigure(manager->fabric);
 }
 
+/* One look at a large fabric from a compute node must not cost it that memory for months. */
+static void ports_judged(Manager *manager)
+{
+    if (!manager->fabric->job)
+        subnets_expire(manager->fabric);
+}
+
 static void describe(Manager *manager, Detail detail, json_object *document)
 {
     if (manager->fabric->sweeping)
@@ -58,6 +65,7 @@ const Service fabric_service = {
     .start = start,
     .stop = stop,
     .reconfigure = reconfigure,
+    .ports_judged = ports_judged,
     .describe = describe,
     .methods = methods,
 };

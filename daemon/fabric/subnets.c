@@ -1,5 +1,6 @@
 #include "daemon/fabric/subnets.h"
 
+#include <malloc.h>
 #include <math.h>
 
 #include "daemon/alerts/alerts.h"
@@ -92,6 +93,16 @@ const Port *subnets_end_round(Fabric *fabric)
             remove_subnet(fabric, i);
     }
     return lost;
+}
+
+void subnets_expire(Fabric *fabric)
+{
+    for (size_t i = fabric->n_subnets; i-- > 0;) {
+        if (!fabric->subnets[i]->watched && !subnet_is_recent(fabric, fabric->subnets[i])) {
+            remove_subnet(fabric, i);
+            malloc_trim(0);
+        }
+    }
 }
 
 bool subnets_any_in_reach(const Fabric *fabric)

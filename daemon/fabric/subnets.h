@@ -23,6 +23,9 @@ void subnets_add(Fabric *fabric, Subnet *subnet);
  */
 const Port *subnets_end_round(Fabric *fabric);
 
+/* Drops the sweeps on request that are too old to be of use. Not while a sweep is running. */
+void subnets_expire(Fabric *fabric);
+
 bool subnets_any_in_reach(const Fabric *fabric);
 void subnets_report(Fabric *fabric);
 void subnets_describe(const Fabric *fabric, json_object *json);
