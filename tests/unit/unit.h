@@ -15,3 +15,6 @@
         if (!whole || !strstr(whole, (part)))                            \
             fail_msg("\"%s\" lacks \"%s\"", whole ? whole : "", (part)); \
     } while (0)
+
+/* A test between its file's set_up() and tear_down(). */
+#define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)

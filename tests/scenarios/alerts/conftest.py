@@ -45,7 +45,7 @@ class WallClock:
     def __init__(self, path):
         self.path = path
         self.env = {
-            "LD_PRELOAD": str(BUILD / "tests/unit/alerts/wall-clock.so"),
+            "LD_PRELOAD": str(BUILD / "tests/beds/wall-clock.so"),
             "WALL_CLOCK_FILE": str(path),
         }
         path.touch()

@@ -19,7 +19,7 @@ class Machine:
         self.faults = Directory(scratch / "faults")
         self.faults.write("generation", 0)
         sysroot.write("sys/class/infiniband_mad/abi_version", 5)
-        preloads = f"{BUILD}/tests/unit/ports/umad-faults.so:{net.environment()['LD_PRELOAD']}"
+        preloads = f"{BUILD}/tests/beds/umad-faults.so:{net.environment()['LD_PRELOAD']}"
         self.node = daemon(
             subnet=net, start=False, env={"LD_PRELOAD": preloads, "UMAD_FAULTS": str(self.faults)},
             wrapper=after_mounting(f"LD_PRELOAD= mount --bind {sysroot}/sys /sys"),

@@ -5,11 +5,3 @@ lib_tests += {
   'tracker': files('test_tracker.c'),
 }
 daemon_tests += {'recorder': files('test_recorder.c')}
-
-shared_module(
-  'wall-clock',
-  files('../../scenarios/alerts/wall_clock.c'),
-  name_prefix: '',
-  c_args: '-fno-sanitize=all',
-  override_options: ['b_sanitize=none', 'b_coverage=false'],
-)

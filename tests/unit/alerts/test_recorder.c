@@ -196,8 +196,6 @@ static void test_damage_found_by_a_query_keeps_the_state(void **state)
     assert_int_equal(remembered_minute(), 7);
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {

@@ -229,8 +229,6 @@ static void test_the_fabric_has_its_own_health(void **state)
     assert_string_equal(json_string_at(json_item(fabric, 0), "subject", ""), "leaf777/1");
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {

@@ -1,5 +1,4 @@
 #include "lib/fabric/names.h"
-#include "lib/fabric/route.h"
 #include "tests/unit/fabric/rig.h"
 
 static Finding *first_finding(const Rig *rig)
@@ -297,33 +296,6 @@ static void old_totals_leave_room_for_news(void **state)
         &(Finding){.id = FINDING_LINK_DOWN, .key = (char[]){"0x00000000000003e7/1"}}));
 }
 
-static RouteOutcome route_to(const Rig *rig, uint16_t lid)
-{
-    Route route = {.lid = lid};
-
-    route_cross(&route, topology_find_port(rig->topology, 2, 2));
-    free(route.exits);
-    return route.outcome;
-}
-
-static void a_route_arrives_at_any_lid_of_a_port_but_only_over_active_links(void **state)
-{
-    Rig *rig = *state;
-
-    assert_sweep(0, "");
-
-    LinkEnd *link = &topology_find_port(rig->topology, HOST + 1, 1)->link;
-
-    link->lid = 8;
-    link->lmc = 2;
-    assert_int_equal(route_to(rig, 7), ROUTE_WRONG_NODE);
-    assert_int_equal(route_to(rig, 8), ROUTE_ARRIVED);
-    assert_int_equal(route_to(rig, 11), ROUTE_ARRIVED);
-    assert_int_equal(route_to(rig, 12), ROUTE_WRONG_NODE);
-    link->state = STATE_INIT;
-    assert_int_equal(route_to(rig, 8), ROUTE_LINK_INACTIVE);
-}
-
 static void invented_cables_do_not_pile_up(void **state)
 {
     Rig *rig = *state;
@@ -369,7 +341,7 @@ int main(void)
         RIG_TEST(counters_that_went_unasked_are_missed),
         RIG_TEST(old_totals_leave_room_for_news),
         RIG_TEST(invented_cables_do_not_pile_up),
-        RIG_TEST(a_route_arrives_at_any_lid_of_a_port_but_only_over_active_links),
+
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

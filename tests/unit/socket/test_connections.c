@@ -194,8 +194,6 @@ static void closes_the_idle_but_not_the_waiting(void **state)
     assert_non_null(open_request);
 }
 
-#define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
