@@ -25,9 +25,7 @@ static const char *command_that_wrote(json_object *document)
     } kinds[] = {
         {"health ports findings", "status"}, {"links", "fabric"},
         {"source forward", "trace"},         {"events", "events"},
-
         {"ports time", "counters"},          {"peers", "peers"},
-
     };
 
     FOR_EACH(kind, kinds, ELEMENTS(kinds))

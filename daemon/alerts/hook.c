@@ -181,7 +181,6 @@ void hook_resume(Hook *hook)
 
 void hook_free(Hook *hook)
 {
-
     if (hook->n_waiting > 0)
         log_info("%zu event%s left for the hook after the next start", hook->n_waiting,
                  plural(hook->n_waiting));

@@ -17,7 +17,6 @@ static void stop(Manager *manager)
     Fabric *fabric = manager->fabric;
 
     schedule_stop(fabric);
-
     worker_stop(fabric->worker, NULL, NULL);
     fabric->manager = NULL;
     fabric_unref(TAKE(manager->fabric));

@@ -57,7 +57,6 @@ void roster_apply_settings(Manager *manager)
 void roster_update(Manager *manager, Inventory *inventory)
 {
     Ports *ports = manager->ports;
-
     Node node = {
         .ports = xcalloc(inventory->n_ports, sizeof(Port *)),
         .adapters = TAKE(inventory->adapters),
@@ -71,7 +70,6 @@ void roster_update(Manager *manager, Inventory *inventory)
             node.ports[node.n_ports++] = &agent->port;
     }
     roster_clear(manager);
-
     manager->node = node;
     node_memory_match(&ports->memory, &manager->node, verdict_onset(manager));
     roster_apply_settings(manager);

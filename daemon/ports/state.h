@@ -6,7 +6,6 @@
 #include "lib/memory/node_memory.h"
 
 typedef struct Ports {
-
     NodeMemory memory;
     Discovery *discovery;
     Timer *tick, *judge;

@@ -341,7 +341,6 @@ int main(void)
         RIG_TEST(counters_that_went_unasked_are_missed),
         RIG_TEST(old_totals_leave_room_for_news),
         RIG_TEST(invented_cables_do_not_pile_up),
-
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
