@@ -43,6 +43,12 @@ void poller_free(Poller *poller)
     free(poller);
 }
 
+static void find_partition(Poller *poller)
+{
+    if (poller->channel && poller->files)
+        mad_channel_set_pkey_index(poller->channel, port_files_default_pkey_index(poller->files));
+}
+
 static void open_channel(Poller *poller, const PollOrder *order, Usec now)
 {
     MadChannel *channel;
@@ -64,6 +70,7 @@ static void open_channel(Poller *poller, const PollOrder *order, Usec now)
         mad_channel_pump(poller->channel);
     mad_channel_close(poller->channel);
     poller->channel = channel;
+    find_partition(poller);
 }
 
 static bool has_channel(const Poller *poller)
@@ -77,9 +84,11 @@ static bool read_link_by_mad(Poller *poller, const PollOrder *order, Usec now)
 
     if (poller->may_use_mad && !has_channel(poller) && now >= poller->open.due)
         open_channel(poller, order, now);
-    if (!has_channel(poller) || now < poller->link.due)
+    if (!has_channel(poller))
         return false;
     mad_channel_configure(poller->channel, &order->mad);
+    if (now < poller->link.due)
+        return false;
 
     int r = query_local_link(poller->channel, poller->id.number, &poller->local, &reading->link);
 
@@ -247,8 +256,8 @@ Usec poller_poll(Poller *poller, const PollOrder *order)
 
     release(&reading->counters, &poller->held_counters, changed);
     release(&reading->far.counters, &poller->held_far, changed);
-    if ((changed || order->after_event) && poller->channel && poller->files)
-        mad_channel_set_pkey_index(poller->channel, port_files_default_pkey_index(poller->files));
+    if (changed || order->after_event)
+        find_partition(poller);
     if (changed && reading->source == SOURCE_SYSFS && poller->polled)
         poller->link = (Schedule){0};
     if (changed || before.lid != reading->link.lid)

@@ -31,11 +31,14 @@ def machine(subnet, sysroot, scratch, daemon, after_mounting):
     return Machine(subnet(rate="4xQDR"), sysroot, scratch, daemon, after_mounting)
 
 
-def test_pma_queries_use_the_default_partition_wherever_it_is(machine):
+@pytest.mark.parametrize("opened_late", [False, True])
+def test_pma_queries_use_the_default_partition_wherever_it_is(machine, opened_late):
     machine.port.write("pkeys/0", "0x8001")
     machine.port.write("pkeys/1", "0x7fff")
     machine.port.write("pkeys/2", "0xffff")
+    machine.faults.write("open-errno", errno.EACCES if opened_late else None)
     machine.node.start()
+    machine.faults.write("open-errno", None)
     machine.node.wait_port(source="mad", remote={"name": "leaf001"})
     wait_for(lambda: (machine.faults.path / "pkey-index").read_text() == "2\n", "index 2")
 
