@@ -6,6 +6,10 @@
 
 #include "lib/base/clock.h"
 
+/* A poll whose every query times out still ends within this, so a reading that takes longer hangs.
+ */
+#define HANG_LIMIT (8 * SECOND)
+
 typedef struct Mailbox Mailbox;
 
 int mailbox_new(sd_event *event, Mailbox **ret_mailbox);

@@ -11,7 +11,7 @@
 #define REFRESH_GAP (500 * MILLISECOND) /* anyone may ask for `doctor` */
 #define CHANGE_GAP SECOND               /* a flapping link changes often */
 #define THOROUGH_INTERVAL (10 * MINUTE) /* catches a process that became a launcher by exec */
-#define HUNG_AFTER (2 * SECOND)
+#define OVERDUE_AFTER (2 * SECOND)
 
 typedef struct Host {
     Worker *worker;
@@ -161,11 +161,22 @@ static void mark_outdated(Manager *manager)
     schedule(manager);
 }
 
-/* A node without ports has no change to start from. */
+static bool has_read_for(const Host *host, Usec duration)
+{
+    return host->reading && now_usec() - host->read_started > duration;
+}
+
 static void ports_judged(Manager *manager)
 {
+    CLEANUP(finding_list_clear) FindingList list = {0};
+
+    /* A node without ports has no change to start from. */
     if (!manager->host_checks->snapshot)
         start_reading(manager);
+    if (has_read_for(manager->host_checks, HANG_LIMIT)) {
+        review_hung_reading(&list);
+        alerts_report(manager, SCOPE_HOST, &list);
+    }
 }
 
 static void refresh(Manager *manager)
@@ -192,15 +203,15 @@ static void describe_review(const Manager *manager, json_object *document)
     AUTO_FREE Measured *measured = measure_ports(manager);
     CLEANUP(review_clear) Review review = review_of(manager, measured);
     AUTO_JSON json_object *alerts = json_new_object();
-    Usec waited = now_usec() - host->read_started;
+    bool overdue = !host->snapshot || has_read_for(host, OVERDUE_AFTER);
 
-    if (!host->snapshot || (host->reading && waited > HUNG_AFTER))
+    if (overdue)
         review_note(&review, NOTE_UNCHECKED, "host", NULL,
                     "reading sysfs or /proc hangs, so PCIe, CPU and IPoIB facts are %s",
                     host->snapshot ? "old" : "missing");
     alerts_describe(manager, false, alerts);
     explain_ports(&review, json_at(alerts, "findings"));
-    if (host->snapshot)
+    if (!overdue)
         review_host(&review);
     explain_false_leads(&review);
     explain_facts(&review, document);

@@ -2,7 +2,6 @@
 
 #include "daemon/core/log.h"
 #include "daemon/mad/umad_devices.h"
-#include "daemon/ports/schedule.h"
 
 #define SCAN_INTERVAL_MIN (2 * SECOND)
 

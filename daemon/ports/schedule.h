@@ -3,9 +3,6 @@
 
 #include "daemon/core/now.h"
 
-/* A poll whose every query times out still ends within this, so what takes longer hangs. */
-#define HANG_LIMIT (8 * SECOND)
-
 /* Start from {0}, which is due at once. */
 typedef struct Schedule {
     Usec due;

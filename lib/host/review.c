@@ -47,6 +47,19 @@ void review_host(Review *review)
     judge_memlock(review);
 }
 
+void review_hung_reading(FindingList *list)
+{
+    Finding *finding =
+        finding_add(list, FINDING_DEVICE_UNREADABLE, SEVERITY_WARNING, NODE_SUBJECT, NULL);
+
+    finding->cause = xstrdup("host");
+    finding_set(&finding->summary,
+                "Reading sysfs or /proc hangs, so PCIe and the other host checks have stopped");
+    finding_set(&finding->advice,
+                "Look in the kernel log (journalctl -k) for PCIe errors and hung tasks.");
+    finding_list_add_blind_spot(list, ALL_FINDINGS, NULL, NULL);
+}
+
 void review_clear(Review *review)
 {
     finding_list_clear(&review->findings);

@@ -83,9 +83,12 @@ def test_a_hanging_read_is_told_and_holds_up_nothing_else(daemon, sysroot):
     pipe = sysroot.path / "proc/meminfo"
     os.mkfifo(pipe)
     doctor_until(instance, lambda document: "hangs" in notes(document, "unchecked").get("host", ""))
+    instance.wait_finding("device.unreadable", cause="host", severity="warning")
+    assert "pcie" not in notes(instance.request("doctor"), "checked")
     port.down()
     instance.wait_finding("link.down")
 
     with open(pipe, "wb"):
         pipe.unlink()
     doctor_until(instance, lambda document: "host" not in notes(document, "unchecked"))
+    instance.wait_cleared("device.unreadable")
