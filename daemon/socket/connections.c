@@ -174,11 +174,17 @@ static int on_socket(sd_event_source *source, int fd, uint32_t events, void *use
 {
     Connection *connection = userdata;
     Connections *all = connection->all;
+    bool hung_up = events & (EPOLLHUP | EPOLLERR);
 
+    /* What a plain user asks changes nothing, so it is not worth answering into the void. */
+    if (hung_up && !connection->peer.is_admin) {
+        connection_free(connection);
+        return 0;
+    }
     if (wire_flush(&connection->wire))
         connection->last_active = now_usec();
     if (!has_next_request(connection)) {
-        close_or_wait(connection, events & (EPOLLHUP | EPOLLERR));
+        close_or_wait(connection, hung_up);
         return 0;
     }
     sd_event_source_set_enabled(source, SD_EVENT_OFF);

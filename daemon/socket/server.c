@@ -71,16 +71,20 @@ static void on_accept_failure(Server *server, int code)
     reserve_spare(server);
 }
 
-static bool admit(Server *server, int fd)
+/* Returns how much of a round's admissions that took. */
+static unsigned admit(Server *server, int fd)
 {
     SocketPeer peer;
 
     if (identify_peer(fd, server->admin_group, &peer) < 0) {
         refuse_client(fd, "permission_denied", "the kernel did not say who is asking");
-        return false;
+        return 0;
     }
     timer_set_within(server->idle_timer, IDLE_CHECK_INTERVAL);
-    return connections_add(&server->connections, fd, peer);
+    if (!connections_add(&server->connections, fd, peer))
+        return 0;
+    /* Admins come in no faster than they are served, so that a burst waits and isn't refused. */
+    return peer.is_admin ? ADMISSIONS_AT_ONCE : 1;
 }
 
 static int on_listener(sd_event_source *source, int listener_fd, uint32_t events, void *userdata)

@@ -1,6 +1,7 @@
 """One user's flood of requests leaves other users their turn."""
 
 import select
+import socket
 
 import pytest
 
@@ -47,3 +48,15 @@ def test_a_query_of_the_store_overtakes_another_users_flood(node, cleanup):
     assert "result" in read_answer(flood.pop(0))
     assert len(node.request("events", limit=1)["events"]) == 1
     assert len(select.select(flood, [], [], 0)[0]) < len(flood)
+
+
+def test_an_admins_burst_waits_and_is_not_refused(node, sysroot, cleanup):
+    for rail in range(1, 8):
+        sysroot.add_adapter(f"mlx5_{rail}")
+    node.wait_port(name="mlx5_7/1", state="Active")
+    with node.frozen():
+        burst = [cleanup.enter_context(node.connect()) for _ in range(300)]
+        for connection in burst:
+            connection.sendall(b'{"method":"metrics"}\n')
+            connection.shutdown(socket.SHUT_WR)
+    assert all("result" in read_answer(connection) for connection in burst)

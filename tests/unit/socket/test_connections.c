@@ -1,5 +1,6 @@
 #include "tests/unit/unit.h"
 
+#include <limits.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -124,6 +125,16 @@ static void cancels_for_a_client_that_left(void **state)
     assert_int_equal(all.count, 0);
 }
 
+static void drops_the_requests_that_a_plain_user_left_behind(void **state)
+{
+    connect_as(alice, ECHO ECHO LATER);
+    close_fd(&clients[0]);
+    changes_before_later = UINT_MAX;
+    run_until_idle();
+    assert_int_equal(changes_before_later, UINT_MAX);
+    assert_int_equal(all.count, 0);
+}
+
 static void a_flood_gives_way(void **state)
 {
     enum {
@@ -201,6 +212,7 @@ int main(void)
         TEST(joins_a_line_sent_byte_by_byte),
         TEST(takes_the_longest_line_and_no_longer),
         TEST(cancels_for_a_client_that_left),
+        TEST(drops_the_requests_that_a_plain_user_left_behind),
         TEST(a_flood_gives_way),
         TEST(bounds_unread_answers),
         TEST(cuts_off_a_stream_that_is_not_read),
