@@ -98,7 +98,9 @@ const Port *subnets_end_round(Fabric *fabric)
 void subnets_expire(Fabric *fabric)
 {
     for (size_t i = fabric->n_subnets; i-- > 0;) {
-        if (!fabric->subnets[i]->watched && !subnet_is_recent(fabric, fabric->subnets[i])) {
+        bool watched = fabric->sweeping && fabric->subnets[i]->watched;
+
+        if (!watched && !subnet_is_recent(fabric, fabric->subnets[i])) {
             remove_subnet(fabric, i);
             malloc_trim(0);
         }

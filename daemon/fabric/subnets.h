@@ -23,7 +23,7 @@ void subnets_add(Fabric *fabric, Subnet *subnet);
  */
 const Port *subnets_end_round(Fabric *fabric);
 
-/* Drops the sweeps on request that are too old to be of use. Not while a sweep is running. */
+/* Drops old sweeps that no round will replace. Not while a sweep is running. */
 void subnets_expire(Fabric *fabric);
 
 bool subnets_any_in_reach(const Fabric *fabric);

@@ -57,12 +57,13 @@ static void an_overdue_sweep_is_shown_but_vouches_for_nothing(void **state)
     assert_true(subnet_is_current(&fabric, &subnet));
 }
 
-static void only_an_old_sweep_on_request_is_dropped(void **state)
+static void an_old_sweep_is_dropped_unless_a_round_will_replace_it(void **state)
 {
     Config config = {.fabric.interval = MINUTE};
     Fabric *fabric = fabric_ref(NEW(Fabric));
 
     fabric->manager = &(Manager){.config = &config};
+    fabric->sweeping = true;
     add_swept_subnet(fabric, &(Port){.id = {.key = "watched", .guid = 1}});
     add_swept_subnet(fabric, &(Port){.id = {.key = "old", .guid = 2}});
     add_swept_subnet(fabric, &(Port){.id = {.key = "new", .guid = 3}});
@@ -73,6 +74,9 @@ static void only_an_old_sweep_on_request_is_dropped(void **state)
     assert_int_equal(fabric->n_subnets, 2);
     assert_string_equal(fabric->subnets[0]->port_key, "watched");
     assert_string_equal(fabric->subnets[1]->port_key, "new");
+    fabric->sweeping = false;
+    subnets_expire(fabric);
+    assert_int_equal(fabric->n_subnets, 1);
     fabric_unref(fabric);
 }
 
@@ -81,7 +85,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_rail_that_a_round_misses_is_kept_until_its_port_is_ignored),
         cmocka_unit_test(an_overdue_sweep_is_shown_but_vouches_for_nothing),
-        cmocka_unit_test(only_an_old_sweep_on_request_is_dropped),
+        cmocka_unit_test(an_old_sweep_is_dropped_unless_a_round_will_replace_it),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
