@@ -42,12 +42,15 @@ class Mischief:
 
     def __init__(self, seed: int) -> None:
         self._random = random.Random(seed)
+        self.durations: dict[str, list[float]] = {n: [] for n in vars(type(self)) if n[0] != "_"}
 
     def _pause(self, longest: float = 0.4) -> None:
         time.sleep(self._random.uniform(0.01, longest))
 
     def __call__(self) -> None:
-        getattr(self, self._random.choice([n for n in vars(type(self)) if n[0] != "_"]))()
+        name, start = self._random.choice(list(self.durations)), time.monotonic()
+        getattr(self, name)()
+        self.durations[name].append(time.monotonic() - start)
 
 
 def growth(samples: list[float]) -> tuple[float, float]:
@@ -67,6 +70,8 @@ def torment(mischief: Mischief, daemons: list[Daemon], options: Options) -> bool
             daemon.status()
             taken.append((resident_mib(daemon.pid), descriptors(daemon.pid)))
 
+    for name, durations in mischief.durations.items():
+        print(f"{name:28} {len(durations):5} times, at most {max(durations, default=0):.1f} s")
     flat = True
     for daemon, taken in zip(daemons, samples):
         memory, files = growth([s[0] for s in taken]), growth([s[1] for s in taken])

@@ -196,7 +196,7 @@ def soak(scratch: Path, stack: contextlib.ExitStack, options: Options) -> bool:
         wait_for(lambda: holdings(nodes) == before, f"resources to be {before}",
                  explain=lambda: holdings(nodes))
         assert node.request("bw", peer=peer.address, duration=0.2, size=1024)["gbps"] > 0
-    print(f"recovered, holding as before: {before}")
+    print("every probe recovered; verbs resources and threads are as they began")
     return flat
 
 
