@@ -4,7 +4,8 @@
 #include <semaphore.h>
 
 enum {
-    HANDLES_MAX = 96
+    HANDLES_MAX = 96,
+    STACK_SIZE = 1 << 20, /* in the default 8 MiB, the kernel may put a huge page */
 };
 
 /* Tokens and sender ids change whenever an address does. */
@@ -83,6 +84,7 @@ int handles_new(Queue *queue, uint8_t port, void (*notify)(void *userdata), void
                 Handles **ret_handles)
 {
     AUTO_FREE Handles *handles = NEW(Handles);
+    pthread_attr_t attributes;
 
     handles->queue = queue;
     handles->port = port;
@@ -91,8 +93,10 @@ int handles_new(Queue *queue, uint8_t port, void (*notify)(void *userdata), void
     handles->latest = handles->entries;
     sem_init(&handles->wanted, 0, 0);
 
-    int r = pthread_create(&handles->thread, NULL, make_handles, handles);
-
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    int r = pthread_create(&handles->thread, &attributes, make_handles, handles);
+    pthread_attr_destroy(&attributes);
     if (r != 0)
         return -r;
     *ret_handles = TAKE(handles);
