@@ -1,17 +1,19 @@
 /*
- * inih can't do this: how it treats long lines, indentation and comments is fixed when it is built,
- * and Debian's build cuts a line at 200 bytes, where a list of peers may take a megabyte.
+ * How inih treats long lines, long headings, indentation, comments and empty sections is fixed when
+ * it is built, and differs between distributions. So it is shown only the names in each line, while
+ * the rest, which may be a megabyte of host names, waits here for its handler.
  */
 #include "daemon/config/syntax.h"
 
 #include <errno.h>
+#include <ini.h>
 
 #include "lib/base/text.h"
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 enum {
-    NAME_LENGTH_MAX = 48
+    NAME_LENGTH_MAX = 48 /* inih keeps 49 bytes of a section's name */
 };
 
 typedef struct Parser {
@@ -19,7 +21,14 @@ typedef struct Parser {
     unsigned next_line; /* and its line number */
     Buffer statement;   /* the current one, with its continuation lines */
     unsigned line;      /* where it starts */
-    Phrase section;
+    char *held_back;    /* the part of it that inih doesn't see */
+    bool is_heading;
+    bool needs_key; /* inih reports a section only along with a key, so it gets a nameless one */
+    bool reported;  /* inih understood the statement */
+    StatementHandler handler;
+    void *userdata;
+    int result;
+    Error *error;
 } Parser;
 
 /* A quotation mark inside a word, as in "bob's", or one without a partner, quotes nothing. */
@@ -116,12 +125,12 @@ static bool take_statement(Parser *parser)
     return true;
 }
 
-static int split_heading(Parser *parser, Statement *statement, Error *error)
+static int show_heading(Parser *parser, char *shown, size_t size)
 {
     char *last = &parser->statement.data[parser->statement.length - 1];
 
     if (*last != ']')
-        return error_set(error, EINVAL,
+        return error_set(parser->error, EINVAL,
                          "a section heading must end with \"]\" and stand alone on its line");
     *last = '\0';
 
@@ -129,24 +138,66 @@ static int split_heading(Parser *parser, Statement *statement, Error *error)
     size_t length = strcspn(name, " \t");
 
     if (length > NAME_LENGTH_MAX || memchr(name, ']', length))
-        return error_set(error, EINVAL, "unknown section [%.60s]", name);
-    parser->section = phrase("%.*s", (int)length, name);
-    statement->value = text_trim(name + length);
+        return error_set(parser->error, EINVAL, "unknown section [%.60s]", name);
+    text_format(shown, size, "[%.*s]", (int)length, name);
+    parser->held_back = name + length;
     return 0;
 }
 
 /* The line is not repeated in the message: it may be a mistaken try at setting the M_Key. */
-static int split_key(Parser *parser, Statement *statement, Error *error)
+static int refuse_line(Parser *parser)
 {
-    char *value = parser->statement.data;
+    return error_set(parser->error, EINVAL,
+                     "expected \"key = value\", \"[section]\" or a comment that starts with #. "
+                     "To continue a list here, end the line before with a comma");
+}
 
-    statement->key = text_trim(strsep(&value, "=:"));
-    if (!value || !*statement->key || strlen(statement->key) > NAME_LENGTH_MAX)
-        return error_set(error, EINVAL,
-                         "expected \"key = value\", \"[section]\" or a comment that starts with #. "
-                         "To continue a list here, end the line before with a comma");
-    statement->value = text_trim(value);
+static int show_key(Parser *parser, char *shown, size_t size)
+{
+    char *text = parser->statement.data;
+    size_t length = strcspn(text, "=:");
+
+    if (!text[length])
+        return refuse_line(parser);
+    parser->held_back = text + length + 1;
+    text[length] = '\0';
+    if (!*text_trim(text) || strlen(text) > NAME_LENGTH_MAX)
+        return refuse_line(parser);
+    text_format(shown, size, "%s=", text);
     return 0;
+}
+
+static char *feed_inih(char *shown, int size, void *userdata)
+{
+    Parser *parser = userdata;
+
+    if (parser->needs_key) {
+        parser->needs_key = false;
+        text_format(shown, (size_t)size, "=");
+        return shown;
+    }
+    if (!parser->reported)
+        parser->result = refuse_line(parser);
+    if (parser->result < 0 || !take_statement(parser))
+        return NULL;
+    parser->reported = false;
+    parser->needs_key = parser->is_heading = parser->statement.data[0] == '[';
+    parser->result = (parser->is_heading ? show_heading : show_key)(parser, shown, (size_t)size);
+    return parser->result < 0 ? NULL : shown;
+}
+
+static int on_key(void *userdata, const char *section, const char *key, const char *value)
+{
+    Parser *parser = userdata;
+    Statement statement = {.line = parser->line,
+                           .section = section,
+                           .key = parser->is_heading ? NULL : key,
+                           .value = text_trim(parser->held_back)};
+
+    if (!parser->reported)
+        parser->result = parser->handler(parser->userdata, &statement, parser->error);
+    parser->reported = true;
+    return parser->result >= 0;
 }
 
 static int check_encoding(const char *path, const char *text, size_t length, Error *error)
@@ -168,19 +219,20 @@ static int check_encoding(const char *path, const char *text, size_t length, Err
 int syntax_parse(const char *path, const char *text, size_t length, StatementHandler handler,
                  void *userdata, Error *error)
 {
-    Parser parser = {.next = text, .next_line = 1};
+    Parser parser = {.next = text,
+                     .next_line = 1,
+                     .reported = true,
+                     .handler = handler,
+                     .userdata = userdata,
+                     .error = error};
     int r = check_encoding(path, text, length, error);
 
-    while (r >= 0 && take_statement(&parser)) {
-        Statement statement = {.line = parser.line, .section = parser.section.text};
-
-        r = parser.statement.data[0] == '[' ? split_heading(&parser, &statement, error)
-                                            : split_key(&parser, &statement, error);
-        if (r >= 0)
-            r = handler(userdata, &statement, error);
-        if (r < 0)
-            error_prefix(error, "%s:%u", path, parser.line);
-    }
+    if (r < 0)
+        return r;
+    if (ini_parse_stream(feed_inih, &parser, on_key, &parser) != 0 && parser.result >= 0)
+        parser.result = refuse_line(&parser);
     buffer_clear(&parser.statement);
-    return r;
+    if (parser.result < 0)
+        error_prefix(error, "%s:%u", path, parser.line);
+    return parser.result;
 }
