@@ -1,5 +1,7 @@
 #include "daemon/core/request.h"
 
+#include <stdarg.h>
+
 #include "daemon/core/services.h"
 #include "daemon/socket/envelope.h"
 #include "daemon/socket/peer.h"
@@ -152,17 +154,25 @@ void request_reply_text(Request *request, const char *result_json)
 void request_reply_message(Request *request, const char *format, ...)
 {
     json_object *result = json_new_object();
-    AUTO_FREE char *message = FORMATTED(format);
+    Error text;
+    va_list arguments;
 
-    json_add_string(result, "message", message);
+    va_start(arguments, format);
+    vsnprintf(text.message, sizeof(text.message), format, arguments);
+    va_end(arguments);
+    json_add_string(result, "message", text.message);
     request_reply(request, result);
 }
 
 void request_fail(Request *request, const char *code, const char *format, ...)
 {
-    AUTO_FREE char *message = FORMATTED(format);
+    Error error;
+    va_list arguments;
 
-    send_envelope(request, envelope_error(code, message), true);
+    va_start(arguments, format);
+    vsnprintf(error.message, sizeof(error.message), format, arguments);
+    va_end(arguments);
+    send_envelope(request, envelope_error(code, error.message), true);
 }
 
 bool request_require_admin(Request *request, const char *what)

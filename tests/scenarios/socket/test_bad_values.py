@@ -27,3 +27,12 @@ def test_each_is_refused_with_its_cause(daemon, sysroot):
         with pytest.raises(RequestError, match=cause):
             node.request(method, **params)
     assert node.status()["silences"] == []
+
+
+def test_a_long_value_is_not_echoed_in_full(daemon, sysroot):
+    sysroot.add_adapter()
+    node = daemon(sysroot=sysroot)
+    for method, name in ("unsilence", "target"), ("accept", "port"), ("fabric", "port"):
+        with pytest.raises(RequestError) as refusal:
+            node.request(method, **{name: "x" * 5000})
+        assert 0 < str(refusal.value).count("x") < 1024, method
