@@ -7,5 +7,6 @@ daemon_sources += files(
   'once.c',
   'reload.c',
   'services.c',
+  'thread.c',
   'worker.c',
 )

@@ -2,16 +2,11 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <pthread.h>
 #include <sys/eventfd.h>
 #include <sys/queue.h>
 
 #include "daemon/core/now.h"
-
-/* Enough for the resolver and SQLite, and small enough for a thread on each of 100 ports. */
-enum {
-    STACK_SIZE = 1 << 20
-};
+#include "daemon/core/thread.h"
 
 typedef struct Letter {
     void (*handler)(void *userdata);
@@ -205,7 +200,6 @@ static void *work(void *userdata)
 int worker_new(Mailbox *mailbox, const char *name, Worker **ret_worker)
 {
     AUTO_FREE Worker *worker = NEW(Worker);
-    pthread_attr_t attributes;
 
     worker->mailbox = mailbox;
     pthread_mutex_init(&worker->lock, NULL);
@@ -214,12 +208,9 @@ int worker_new(Mailbox *mailbox, const char *name, Worker **ret_worker)
     STAILQ_INIT(&worker->ordinary);
     STAILQ_INIT(&worker->dropped);
 
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    int r = pthread_create(&worker->thread, &attributes, work, worker);
-    pthread_attr_destroy(&attributes);
-    if (r != 0)
-        return -r;
+    int r = thread_start(work, worker, &worker->thread);
+    if (r < 0)
+        return r;
 
     pthread_setname_np(worker->thread, phrase("%.15s", name).text);
     mailbox->n_workers++;

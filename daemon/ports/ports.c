@@ -114,7 +114,7 @@ static bool ports_busy(const Manager *manager)
     FOR_EACH_AGENT(agent, manager)
         if (agent_is_busy(agent))
             return true;
-    return (!ports->listed && !discovery_hangs(ports->discovery)) || ports->unjudged;
+    return verdict_awaits_listing(ports) || ports->unjudged;
 }
 
 void ports_notice_event(Manager *manager, const char *device, unsigned port, bool dropped)

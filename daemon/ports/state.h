@@ -28,6 +28,7 @@ void roster_clear(Manager *manager);
 
 /* verdict.c: feeds readings to the memory, runs the rules, and stores what should last. */
 AgentHandler verdict_take_reading;
+bool verdict_awaits_listing(const Ports *ports);
 void verdict_judge(Manager *manager);
 void verdict_load_memory(Manager *manager);
 void verdict_save_memory(Manager *manager, bool all);

@@ -102,12 +102,17 @@ static void report(Manager *manager)
     alerts_report(manager, SCOPE_NODE, &list);
 }
 
+bool verdict_awaits_listing(const Ports *ports)
+{
+    return !ports->listed && !discovery_hangs(ports->discovery);
+}
+
 void verdict_judge(Manager *manager)
 {
     Ports *ports = manager->ports;
 
     timer_stop(ports->judge);
-    if (!ports->listed && !discovery_hangs(ports->discovery))
+    if (verdict_awaits_listing(ports))
         return;
     report(manager);
     ports->unjudged = false;

@@ -1,11 +1,11 @@
 #include "daemon/probe/handles.h"
 
-#include <pthread.h>
 #include <semaphore.h>
 
+#include "daemon/core/thread.h"
+
 enum {
-    HANDLES_MAX = 96,
-    STACK_SIZE = 1 << 20, /* in the default 8 MiB, the kernel may put a huge page */
+    HANDLES_MAX = 96
 };
 
 /* Tokens and sender ids change whenever an address does. */
@@ -84,7 +84,6 @@ int handles_new(Queue *queue, uint8_t port, void (*notify)(void *userdata), void
                 Handles **ret_handles)
 {
     AUTO_FREE Handles *handles = NEW(Handles);
-    pthread_attr_t attributes;
 
     handles->queue = queue;
     handles->port = port;
@@ -93,12 +92,9 @@ int handles_new(Queue *queue, uint8_t port, void (*notify)(void *userdata), void
     handles->latest = handles->entries;
     sem_init(&handles->wanted, 0, 0);
 
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    int r = pthread_create(&handles->thread, &attributes, make_handles, handles);
-    pthread_attr_destroy(&attributes);
-    if (r != 0)
-        return -r;
+    int r = thread_start(make_handles, handles, &handles->thread);
+    if (r < 0)
+        return r;
     *ret_handles = TAKE(handles);
     return 0;
 }

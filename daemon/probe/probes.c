@@ -211,7 +211,7 @@ static void handle_peers(Manager *manager, Request *request)
     const ProbeConfig *config = &manager->config->probe;
     json_object *result = json_new_object();
 
-    json_add_int(result, "schema", 1);
+    json_add_int(result, "schema", DOCUMENT_SCHEMA);
     json_add_string(result, "host", manager->host);
     json_add_wall(result, "time", clock_now().wall);
     json_add_uint(result, "listed", hostlist_count(config->peers));

@@ -258,7 +258,7 @@ json_object *reached_to_json(const Reached *reached)
 {
     json_object *json = json_new_object();
 
-    json_add_int(json, "schema", 1);
+    json_add_int(json, "schema", DOCUMENT_SCHEMA);
     json_add_string(json, "name", reached->name);
     json_add_string(json, "via", reached->port->mesh.name);
     json_add_string(json, "remote_port", reached->remote.name);

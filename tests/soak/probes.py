@@ -177,9 +177,7 @@ def soak(scratch: Path, stack: contextlib.ExitStack, options: Options) -> bool:
     nodes = []
     for device in devices:
         (scratch / device.name).mkdir()
-        nodes.append(Daemon(scratch / device.name, config(device)))
-        stack.callback(nodes[-1].close)
-        nodes[-1].start()
+        nodes.append(stack.enter_context(Daemon(scratch / device.name, config(device))))
     wait_healthy(nodes)
     before = holdings(nodes)
 

@@ -106,8 +106,7 @@ def soak(scratch: Path, stack: contextlib.ExitStack, options: Options) -> bool:
                Daemon(scratch / "sysfs", CONFIG, sysroot=machine)]
     mischief = PortMischief(options.seed, net, machine, daemons)
     for daemon in daemons:
-        stack.callback(daemon.close)
-        daemon.start()
+        stack.enter_context(daemon)
 
     flat = torment(mischief, daemons, options)
     for daemon in daemons:
