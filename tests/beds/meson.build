@@ -7,6 +7,7 @@ preloads = {
     'mad-edit/rule.c',
   ),
   'umad-faults': files('umad_faults.c'),
+  'verbs-ordering': files('verbs_ordering.c'),
   'wall-clock': files('wall_clock.c'),
 }
 

@@ -11,6 +11,7 @@ from typing import Any, Optional, Sequence
 
 from .client import AnyPath, bed_config, ctl, sysroot_arguments
 from .config import FAST, Config, render_config
+from .guest import verbs_environment
 from .programs import (
     IBHEALTHCTL, IBHEALTHD, Argument, Environment, Result, assert_no_sanitizer_report, popen,
 )
@@ -64,7 +65,7 @@ class Daemon:
         ]
         self._env: Environment = {
             "NOTIFY_SOCKET": str(directory / "notify"),
-            **(subnet.environment(host) if subnet else {}),
+            **(subnet.environment(host) if subnet else verbs_environment()),
             **(env or {}),
         }
         self._notifications: list[str] = []

@@ -2,10 +2,17 @@
 
 from pathlib import Path
 
-from .programs import run
+from .programs import BUILD, IBHEALTHD, Environment, run
 from .waiting import wait_for
 
 IN_GUEST = Path("/run/rxe-vm").is_dir()
+
+
+def verbs_environment() -> Environment:
+    """Only TSan needs the preload, so other builds list and close devices with no added lock."""
+    if IN_GUEST and b"__tsan_init" in IBHEALTHD.read_bytes():
+        return {"LD_PRELOAD": str(BUILD / "tests/beds/verbs-ordering.so")}
+    return {}
 
 
 class Rxe:

@@ -1,6 +1,9 @@
 """What a running process uses, from /proc."""
 
+import contextlib
+import os
 import re
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,3 +38,12 @@ def resident_mib(pid: int) -> float:
 
 def descriptors(pid: int) -> int:
     return len(list(Path(f"/proc/{pid}/fd").iterdir()))
+
+
+def descriptor_kinds(pid: int) -> "Counter[str]":
+    """How many lead to each path, with the numbers of sockets and devices left out."""
+    kinds: "Counter[str]" = Counter()
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            kinds[re.sub(r"\d+", "N", os.readlink(link))] += 1
+    return kinds

@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Three daemons probe each other and poll every 10 ms through random faults, on Soft-RoCE.
 
-It boots the guest itself. Verbs resources and threads must end as they began.
+It boots the guest itself. Verbs resources, threads and descriptors must end as they began.
 """
 
 import contextlib
@@ -16,7 +16,7 @@ from typing import Any
 
 from driver import Mischief, Options, parse_options, run_soak, torment
 from harness import BUILD, IN_GUEST, ROOT, Config, Daemon, RequestError, Rxe, run, wait_for
-from harness.usage import threads
+from harness.usage import descriptor_kinds, threads
 
 NODES = 3
 WATCHED = 2  # the last node is the one that restarts, so its growth would say nothing
@@ -180,6 +180,7 @@ def soak(scratch: Path, stack: contextlib.ExitStack, options: Options) -> bool:
         nodes.append(stack.enter_context(Daemon(scratch / device.name, config(device))))
     wait_healthy(nodes)
     before = holdings(nodes)
+    files_before = [descriptor_kinds(node.pid) for node in nodes]
 
     mischief = ProbeMischief(options.seed, nodes, devices)
     flat = torment(mischief, nodes[:WATCHED], options)
@@ -194,7 +195,12 @@ def soak(scratch: Path, stack: contextlib.ExitStack, options: Options) -> bool:
         wait_for(lambda: holdings(nodes) == before, f"resources to be {before}",
                  explain=lambda: holdings(nodes))
         assert node.request("bw", peer=peer.address, duration=0.2, size=1024)["gbps"] > 0
-    print("every probe recovered; verbs resources and threads are as they began")
+    for node, files in zip(nodes, files_before):
+        wait_for(lambda: descriptor_kinds(node.pid) <= files, "the added descriptors to be closed",
+                 explain=lambda: descriptor_kinds(node.pid) - files)
+        print(f"{node.directory.name} at rest: {files.total()} -> "
+              f"{descriptor_kinds(node.pid).total()} descriptors")
+    print("every probe recovered; verbs resources, threads and descriptors are as they began")
     return flat
 
 
