@@ -105,7 +105,8 @@ static bool join_next_line(Parser *parser)
         return false;
     if (*last == '\\')
         parser->statement.length--;
-    buffer_add(&parser->statement, " %s", line);
+    /* To inih, a leading space would continue the previous key. */
+    buffer_add(&parser->statement, "%s%s", parser->statement.length > 0 ? " " : "", line);
     parser->next = ahead.next;
     parser->next_line = ahead.next_line;
     return true;

@@ -61,6 +61,8 @@ static void reads_every_spelling_alike(void **state)
         "[probe]\npeers = a\n[daemon]\n[probe]\npeers = b\ninterval = 30s\n",
         "[probe]\npeers = a, # rack 1\n  # rack 2\n  b,\ninterval = 30s\n",
         "[probe]\npeers = \\\n a \\\n b\ninterval = 30s\n",
+        "[probe]\npeers = a, b\n\\\ninterval = 30s\n",
+        "\\\n\\\n[probe]\npeers = a, b\ninterval = 30s\n",
         "[probe]\n\xc2\xa0interval\xc2\xa0=\xc2\xa0 30s\xc2\xa0# pasted\npeers = a, b\n",
     };
 
