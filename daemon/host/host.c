@@ -1,5 +1,6 @@
 #include "daemon/host/host.h"
 
+#include <errno.h>
 #include <math.h>
 
 #include "daemon/alerts/alerts.h"
@@ -8,6 +9,7 @@
 #include "lib/host/explain.h"
 
 #define READ_INTERVAL MINUTE
+#define RETRY_INTERVAL (5 * SECOND)
 #define REFRESH_GAP (500 * MILLISECOND) /* anyone may ask for `doctor` */
 #define CHANGE_GAP SECOND               /* a flapping link changes often */
 #define THOROUGH_INTERVAL (10 * MINUTE) /* catches a process that became a launcher by exec */
@@ -20,6 +22,7 @@ typedef struct Host {
     PcieHistory history;
     ReaderCache cache; /* the job's while one runs */
     Usec read_started, thorough_started;
+    int failure; /* why the last reading was discarded, or 0 */
     bool reading;
     bool outdated; /* ports changed since the last reading began */
     bool awaited;  /* by `doctor` */
@@ -33,6 +36,7 @@ typedef struct ReadJob {
     bool thorough;
     ReaderCache cache;
     HostSnapshot *snapshot;
+    int failure;
 } ReadJob;
 
 static Measured measured_on(const Manager *manager, const Port *port)
@@ -67,9 +71,6 @@ static Review review_of(const Manager *manager, const Measured *measured)
 
 static void judge(Manager *manager)
 {
-    if (!manager->host_checks->snapshot)
-        return;
-
     AUTO_FREE Measured *measured = measure_ports(manager);
     CLEANUP(review_clear) Review review = review_of(manager, measured);
 
@@ -77,11 +78,20 @@ static void judge(Manager *manager)
     alerts_report(manager, SCOPE_HOST, &review.findings);
 }
 
+static void report_failure(Manager *manager, int code)
+{
+    CLEANUP(finding_list_clear) FindingList list = {0};
+
+    review_failed_reading(code, &list);
+    alerts_report(manager, SCOPE_HOST, &list);
+}
+
 static bool run_job(void *userdata)
 {
     ReadJob *job = userdata;
 
     job->snapshot = read_host(job->root, job->ports, job->n_ports, job->thorough, &job->cache);
+    job->failure = take_shortage();
     return true;
 }
 
@@ -97,7 +107,7 @@ static void schedule(const Manager *manager)
         timer_set(host->timer, manager->ready && !host->awaited ? gap_left : 0);
 }
 
-static void take_result(Manager *manager, ReadJob *job)
+static void adopt_reading(Manager *manager, ReadJob *job)
 {
     Host *host = manager->host_checks;
 
@@ -105,11 +115,25 @@ static void take_result(Manager *manager, ReadJob *job)
     host->snapshot = TAKE(job->snapshot);
     host->cache = job->cache;
     job->cache = (ReaderCache){0};
-    host->reading = false;
     host->awaited &= host->outdated;
     pcie_history_add(&host->history, host->snapshot);
     judge(manager);
     schedule(manager);
+}
+
+static void take_result(Manager *manager, ReadJob *job)
+{
+    Host *host = manager->host_checks;
+
+    host->reading = false;
+    host->failure = job->failure;
+    if (host->failure) {
+        host->awaited = false;
+        report_failure(manager, host->failure);
+        timer_set(host->timer, RETRY_INTERVAL);
+    } else {
+        adopt_reading(manager, job);
+    }
     manager_changed(manager);
 }
 
@@ -168,15 +192,13 @@ static bool has_read_for(const Host *host, Usec duration)
 
 static void ports_judged(Manager *manager)
 {
-    CLEANUP(finding_list_clear) FindingList list = {0};
+    const Host *host = manager->host_checks;
 
     /* A node without ports has no change to start from. */
-    if (!manager->host_checks->snapshot)
+    if (!host->snapshot && !host->failure)
         start_reading(manager);
-    if (has_read_for(manager->host_checks, HANG_LIMIT)) {
-        review_hung_reading(&list);
-        alerts_report(manager, SCOPE_HOST, &list);
-    }
+    if (has_read_for(host, HANG_LIMIT))
+        report_failure(manager, -ETIMEDOUT);
 }
 
 static void refresh(Manager *manager)
@@ -193,6 +215,8 @@ static bool busy(const Manager *manager)
 {
     const Host *host = manager->host_checks;
 
+    if (host->failure && !host->reading)
+        return false;
     return !host->snapshot || host->awaited ||
            (!manager->ready && (host->reading || host->outdated));
 }
@@ -203,15 +227,16 @@ static void describe_review(const Manager *manager, json_object *document)
     AUTO_FREE Measured *measured = measure_ports(manager);
     CLEANUP(review_clear) Review review = review_of(manager, measured);
     AUTO_JSON json_object *alerts = json_new_object();
-    bool overdue = !host->snapshot || has_read_for(host, OVERDUE_AFTER);
+    bool overdue = (!host->snapshot && !host->failure) || has_read_for(host, OVERDUE_AFTER);
+    int trouble = overdue ? -ETIMEDOUT : host->failure;
 
-    if (overdue)
+    if (trouble)
         review_note(&review, NOTE_UNCHECKED, "host", NULL,
-                    "reading sysfs or /proc hangs, so PCIe, CPU and IPoIB facts are %s",
-                    host->snapshot ? "old" : "missing");
+                    "reading sysfs or /proc %s, so PCIe, CPU and IPoIB facts are %s",
+                    reading_trouble_text(trouble).text, host->snapshot ? "old" : "missing");
     alerts_describe(manager, false, alerts);
     explain_ports(&review, json_at(alerts, "findings"));
-    if (!overdue)
+    if (!trouble)
         review_host(&review);
     explain_false_leads(&review);
     explain_facts(&review, document);

@@ -1,6 +1,4 @@
 /* Finds the job launchers among the processes. A routine scan opens only those that are new. */
-#include <dirent.h>
-
 #include "daemon/host/readers.h"
 #include "lib/base/parse.h"
 #include "lib/host/values.h"
@@ -63,7 +61,7 @@ static bool was_seen(const ReaderCache *cache, unsigned pid)
 
 void read_launchers(const char *root, bool thorough, ReaderCache *cache, HostSnapshot *host)
 {
-    CLEANUP(closedirp) DIR *proc = opendir(path("%s/proc", root).text);
+    CLEANUP(closedirp) DIR *proc = open_folder(path("%s/proc", root).text);
     unsigned *others = NULL;
     size_t n_others = 0;
 

@@ -2,6 +2,7 @@
 
 #include "daemon/core/log.h"
 #include "daemon/mad/umad_devices.h"
+#include "daemon/sysfs/file.h"
 
 #define SCAN_INTERVAL_MIN (2 * SECOND)
 
@@ -31,10 +32,10 @@ static bool run_check(void *userdata)
 
     check->scan = check->scan || fingerprint != check->fingerprint;
     check->fingerprint = fingerprint;
-    if (!check->scan)
-        return true;
-    check->error = inventory_scan(check->sysroot, &check->inventory);
-    if (check->error == 0 && text_empty(check->sysroot))
+    if (check->scan)
+        check->error = inventory_scan(check->sysroot, &check->inventory);
+    check->error = take_shortage() ?: check->error;
+    if (check->scan && check->error == 0 && text_empty(check->sysroot))
         inventory_add_umad_devices(&check->inventory);
     return true;
 }

@@ -45,8 +45,14 @@ void poller_free(Poller *poller)
 
 static void find_partition(Poller *poller)
 {
-    if (poller->channel && poller->files)
-        mad_channel_set_pkey_index(poller->channel, port_files_default_pkey_index(poller->files));
+    if (!poller->channel || !poller->files)
+        return;
+
+    int index = port_files_default_pkey_index(poller->files);
+
+    poller->knows_partition = index >= 0;
+    if (poller->knows_partition)
+        mad_channel_set_pkey_index(poller->channel, (unsigned)index);
 }
 
 static void open_channel(Poller *poller, const PollOrder *order, Usec now)
@@ -70,7 +76,7 @@ static void open_channel(Poller *poller, const PollOrder *order, Usec now)
         mad_channel_pump(poller->channel);
     mad_channel_close(poller->channel);
     poller->channel = channel;
-    find_partition(poller);
+    poller->knows_partition = false;
 }
 
 static bool has_channel(const Poller *poller)
@@ -256,7 +262,7 @@ Usec poller_poll(Poller *poller, const PollOrder *order)
 
     release(&reading->counters, &poller->held_counters, changed);
     release(&reading->far.counters, &poller->held_far, changed);
-    if (changed || order->after_event)
+    if (changed || order->after_event || !poller->knows_partition)
         find_partition(poller);
     if (changed && reading->source == SOURCE_SYSFS && poller->polled)
         poller->link = (Schedule){0};

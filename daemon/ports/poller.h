@@ -30,7 +30,7 @@ typedef struct Poller {
     Schedule open, link, counters, pma, far_end, far_pma, sm;
     unsigned far_rounds;
     bool sm_wanted; /* the manager is new or in doubt, so ask until it answers as master */
-    bool polled, recognized;
+    bool polled, recognized, knows_partition;
 } Poller;
 
 /* Touches nothing until the first poll, so the main loop may call it. */

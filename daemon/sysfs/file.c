@@ -1,6 +1,5 @@
 #include "daemon/sysfs/file.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -8,6 +7,23 @@
 
 #include "lib/base/parse.h"
 #include "lib/base/text.h"
+
+static _Thread_local int shortage;
+
+static int note_open_failure(void)
+{
+    if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
+        shortage = -errno;
+    return -errno;
+}
+
+int take_shortage(void)
+{
+    int r = shortage;
+
+    shortage = 0;
+    return r;
+}
 
 Path path(const char *format, ...)
 {
@@ -26,7 +42,7 @@ int open_attribute(const char *file)
 {
     int fd = open(file, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 
-    return fd < 0 ? -errno : fd;
+    return fd < 0 ? note_open_failure() : fd;
 }
 
 int read_open_text(int fd, char *text, size_t size)
@@ -79,6 +95,15 @@ bool path_exists(const char *file)
     return access(file, F_OK) == 0;
 }
 
+DIR *open_folder(const char *folder)
+{
+    DIR *entries = opendir(folder);
+
+    if (!entries)
+        note_open_failure();
+    return entries;
+}
+
 static int compare_names(const void *a, const void *b)
 {
     return strverscmp(*(char *const *)a, *(char *const *)b);
@@ -91,7 +116,7 @@ int listing_read(const char *folder, Listing *listing)
 
     *listing = (Listing){0};
     if (count < 0)
-        return -errno;
+        return note_open_failure();
     for (int i = 0; i < count; i++) {
         if (entries[i]->d_name[0] != '.')
             *APPEND(listing->names, listing->count) = xstrdup(entries[i]->d_name);

@@ -1,6 +1,7 @@
 /* Reading the small files of sysfs and procfs. Any thread; a read may block on the device. */
 #pragma once
 
+#include <dirent.h>
 #include <limits.h>
 
 #include "lib/base/basics.h"
@@ -25,6 +26,8 @@ int read_link_name(const char *link, char *name, size_t size);
 
 bool path_exists(const char *file);
 
+DIR *open_folder(const char *folder);
+
 typedef struct Listing {
     char **names;
     size_t count;
@@ -33,3 +36,9 @@ typedef struct Listing {
 /* A folder's entries in natural order, without dot files. Leaves it empty on failure. */
 int listing_read(const char *folder, Listing *listing);
 void listing_clear(Listing *listing);
+
+/*
+ * -EMFILE, -ENFILE or -ENOMEM if this thread could not open something for that reason since it
+ * last asked. Readers take such a file for absent, so what they found must then be discarded.
+ */
+int take_shortage(void);

@@ -269,18 +269,19 @@ void port_files_read_driver_counters(PortFiles *files, CounterSet *set)
             counter_set(set, counter, value, 0);
 }
 
-unsigned port_files_default_pkey_index(const PortFiles *files)
+int port_files_default_pkey_index(const PortFiles *files)
 {
-    unsigned limited = 0;
+    int limited = 0;
     uint64_t pkey;
 
-    for (unsigned index = 0; index < PKEYS_SEARCHED; index++) {
-        if (read_uint(path("%s/pkeys/%u", files->folder, index).text, &pkey) < 0)
+    take_shortage();
+    for (int index = 0; index < PKEYS_SEARCHED; index++) {
+        if (read_uint(path("%s/pkeys/%d", files->folder, index).text, &pkey) < 0)
             break;
         if (pkey == PKEY_DEFAULT_FULL)
             return index;
         if (pkey == PKEY_DEFAULT_LIMITED)
             limited = index;
     }
-    return limited;
+    return take_shortage() ?: limited;
 }

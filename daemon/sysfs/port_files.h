@@ -23,5 +23,5 @@ void port_files_read_driver_counters(PortFiles *files, CounterSet *set);
 /* Takes a refusal for a passing fault, because the counters are known to have worked. */
 void port_files_expect_counters(PortFiles *files);
 
-/* Where the default partition, which management traffic uses, is in the port's table. */
-unsigned port_files_default_pkey_index(const PortFiles *files);
+/* The index of the default partition, which management traffic uses; or take_shortage()'s error. */
+int port_files_default_pkey_index(const PortFiles *files);

@@ -1,5 +1,6 @@
 #include "lib/host/review.h"
 
+#include <errno.h>
 #include <math.h>
 
 #include "lib/host/rules.h"
@@ -47,16 +48,31 @@ void review_host(Review *review)
     judge_memlock(review);
 }
 
-void review_hung_reading(FindingList *list)
+Phrase reading_trouble_text(int code)
 {
+    return code == -ETIMEDOUT ? phrase("hangs") : phrase("fails (%s)", strerror(-code));
+}
+
+static const char *reading_trouble_advice(int code)
+{
+    if (code == -ETIMEDOUT)
+        return "Look in the kernel log (journalctl -k) for PCIe errors and hung tasks.";
+    if (code == -EMFILE)
+        return "Raise ibhealthd's limit: LimitNOFILE in its unit, or ulimit -n.";
+    return "Find what uses up this node's memory or its file handles (fs.file-max).";
+}
+
+void review_failed_reading(int code, FindingList *list)
+{
+    /* A key of its own, because a listing that succeeds dismisses the node's. */
     Finding *finding =
-        finding_add(list, FINDING_DEVICE_UNREADABLE, SEVERITY_WARNING, NODE_SUBJECT, NULL);
+        finding_add(list, FINDING_DEVICE_UNREADABLE, SEVERITY_WARNING, NODE_SUBJECT, "host");
 
     finding->cause = xstrdup("host");
     finding_set(&finding->summary,
-                "Reading sysfs or /proc hangs, so PCIe and the other host checks have stopped");
-    finding_set(&finding->advice,
-                "Look in the kernel log (journalctl -k) for PCIe errors and hung tasks.");
+                "Reading sysfs or /proc %s, so PCIe and the other host checks have stopped",
+                reading_trouble_text(code).text);
+    finding_set(&finding->advice, "%s", reading_trouble_advice(code));
     finding_list_add_blind_spot(list, ALL_FINDINGS, NULL, NULL);
 }
 

@@ -79,7 +79,7 @@ def test_a_flood_of_doctor_requests_rereads_twice_a_second(daemon, sysroot):
 
 def test_a_hanging_read_is_told_and_holds_up_nothing_else(daemon, sysroot):
     port = sysroot.add_adapter().port
-    instance = daemon(sysroot=sysroot)
+    instance = daemon({"alert": {"hold": "1h"}}, sysroot=sysroot)
     pipe = sysroot.path / "proc/meminfo"
     os.mkfifo(pipe)
     doctor_until(instance, lambda document: "hangs" in notes(document, "unchecked").get("host", ""))
@@ -91,4 +91,6 @@ def test_a_hanging_read_is_told_and_holds_up_nothing_else(daemon, sysroot):
     with open(pipe, "wb"):
         pipe.unlink()
     doctor_until(instance, lambda document: "host" not in notes(document, "unchecked"))
-    instance.wait_cleared("device.unreadable")
+    sysroot.add_adapter("mlx5_1")  # a listing that succeeds must not cut the hold short
+    instance.wait_port(name="mlx5_1/1")
+    assert [f["clearing"] for f in instance.findings("device.unreadable")] == [True]

@@ -8,6 +8,7 @@ import pytest
 from harness import IBHEALTHD, run, wait_for
 from harness.limits import descriptor_limit
 from harness.usage import descriptors, threads
+from scenarios.doctor.machines import add_process, notes
 from scenarios.socket.clients import STATUS, ask, read_answer
 
 
@@ -77,6 +78,28 @@ def test_with_no_descriptor_at_all_it_neither_spins_nor_hides_a_fault(daemon, sy
     node.wait_finding(cable.finding, severity="critical")
     cable.mend()
     wait_for(lambda: node.status()["health"] == "ok", "health to return", explain=node.status)
+
+
+def test_host_checks_that_lack_descriptors_are_not_called_healthy(daemon, sysroot):
+    sysroot.add_adapter()
+    add_process(sysroot, 812, "slurmd", "unlimited")
+    node = daemon(sysroot=sysroot)
+    with node.connect() as earlier:
+        def doctor():
+            return ask(earlier, b'{"method":"doctor"}\n')["result"]
+
+        assert doctor()["health"] == "ok"
+        with descriptor_limit(node.pid, 0):
+            add_process(sysroot, 812, "slurmd", 65536)
+            wait_for(lambda: doctor()["health"] == "warning", "health to go", explain=doctor)
+            blind = doctor()
+    [finding] = blind["findings"]
+    assert (finding["id"], finding["cause"]) == ("device.unreadable", "host")
+    assert "Too many open files" in finding["summary"] and "LimitNOFILE" in finding["advice"]
+    assert "Too many open files" in notes(blind, "unchecked")["host"]
+    assert not {"memlock", "pcie"} & {*notes(blind, "checked"), *notes(blind, "unchecked")}
+    node.wait_finding("memlock.low", timeout=40)  # unasked, and before the routine reading is due
+    node.wait_cleared("device.unreadable")
 
 
 def test_a_full_disk_leaves_no_healthy_textfile(daemon, sysroot, cable, scratch, after_mounting):

@@ -3,6 +3,8 @@
 import os
 
 from harness import once
+from harness.limits import descriptor_limit
+from scenarios.socket.clients import ask
 
 
 def hang(adapter):
@@ -47,3 +49,17 @@ def test_known_ports_are_still_watched(sysroot, daemon):
     node.wait_finding("link.down")
     release()
     node.wait_cleared("device.unreadable")
+
+
+def test_a_listing_that_runs_out_of_descriptors_halfway_is_not_believed(sysroot, daemon):
+    adapter = sysroot.add_adapter(link_layer="Ethernet")
+    node = daemon(sysroot=sysroot)
+    release = hang(adapter)
+    node.wait_finding("device.unreadable", cause="listing")
+    with node.connect() as earlier:
+        assert "result" in ask(earlier)
+        with descriptor_limit(node.pid, 0):
+            release()
+            node.wait_log("infiniband: Too many open files")
+            [port] = ask(earlier)["result"]["ports"]
+    assert (port["link_layer"], port["state"]) == ("Ethernet", "Active")

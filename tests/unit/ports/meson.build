@@ -1,1 +1,5 @@
-daemon_tests += {'agent': files('test_agent.c'), 'decode': files('test_decode.c')}
+daemon_tests += {
+  'agent': files('test_agent.c'),
+  'decode': files('test_decode.c'),
+  'partition': files('test_partition.c'),
+}
