@@ -19,8 +19,6 @@ static const struct {
     {"events"},
     {"history"},
     {"peers"},
-    {"ping"},
-
     {"fabric"},
     {"fabric", "--all"},
     {"fabric", "--dot"},

@@ -7,7 +7,7 @@
 
 typedef struct Input {
     uint8_t mad[256];
-    uint8_t smp[5][64]; /* NodeInfo, description, two PortInfos, the vendor's */
+    uint8_t smp[5][64]; /* NodeInfo, description, two PortInfos, the vendor's or SMInfo */
     uint8_t pma[3][MAD_DATA_SIZE];
 } Input;
 
@@ -75,6 +75,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     read_counters(&input, &track);
     decode_node_info(&smp[0], &node);
     decode_node_name(&smp[1], node.guid, name);
+    decode_sm_info(&smp[4], &(uint64_t){0});
     if (decode_port_info(&smp[2], NULL, &near) < 0 || decode_port_info(&smp[3], &near, &far) < 0)
         return 0;
     if (link_needs_fdr10_query(&node, &near))

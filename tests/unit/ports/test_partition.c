@@ -2,39 +2,36 @@
 #include "tests/unit/unit.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "daemon/sysfs/file.h"
 #include "daemon/sysfs/port_files.h"
+#include "tests/unit/scratch.h"
 
 static const char *const folders[] = {"sys", "class", "infiniband", "hca", "ports", "1", "pkeys"};
-static Path root, table;
+static char *root;
+static Path table;
 static PortFiles *files;
 
 static int set_up(void **state)
 {
-    root = path("%s/ibh-XXXXXX", P_tmpdir);
-    assert_non_null(mkdtemp(root.text));
-    table = root;
+    root = scratch_new();
+    table = path("%s", root);
     FOR_EACH(name, folders, ELEMENTS(folders)) {
         table = path("%s/%s", table.text, *name);
         assert_int_equal(mkdir(table.text, 0700), 0);
     }
-    files = port_files_new(root.text, &(PortIdentity){.device.name = "hca", .number = 1});
+    files = port_files_new(root, &(PortIdentity){.device.name = "hca", .number = 1});
     return 0;
-}
-
-static int remove_entry(const char *name, const struct stat *status, int kind, struct FTW *place)
-{
-    return remove(name);
 }
 
 static int tear_down(void **state)
 {
+    AUTO_FREE char *folder = TAKE(root);
+
     port_files_free(files);
-    return nftw(root.text, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    return scratch_remove(folder);
 }
 
 static void set_key(unsigned index, unsigned key)
