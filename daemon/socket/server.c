@@ -83,7 +83,7 @@ static unsigned admit(Server *server, int fd)
     timer_set_within(server->idle_timer, IDLE_CHECK_INTERVAL);
     if (!connections_add(&server->connections, fd, peer))
         return 0;
-    /* Admins come in no faster than they are served, so that a burst waits and isn't refused. */
+    /* One admin a round, so that a burst of quickly answered requests waits and isn't refused. */
     return peer.is_admin ? ADMISSIONS_AT_ONCE : 1;
 }
 

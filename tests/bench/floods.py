@@ -6,6 +6,7 @@ import json
 import multiprocessing
 import os
 import select
+import signal
 import socket
 import statistics
 import sys
@@ -24,6 +25,7 @@ FLOODER = 60001
 CONNECTIONS = 128
 SECONDS = 10
 METRICS = b'{"method":"metrics"}\n'
+EVENTS = b'{"method":"events"}\n'
 HISTORY = b'{"method":"history","params":{"subject":"nobody","since":"-7d"}}\n'
 
 
@@ -47,6 +49,13 @@ def ask_on_every_connection(path: Path, request: bytes) -> None:
         for connection in select.select(connections, [], [])[0]:
             if connection.recv(1 << 20).endswith(b"\n"):
                 connection.sendall(request)
+
+
+def stall_or_never_read(path: Path, request: bytes) -> None:
+    connections = [connect(path) for _ in range(CONNECTIONS)]
+    for number, connection in enumerate(connections):
+        connection.sendall(request * 100 if number % 2 else request[:10])
+    signal.pause()
 
 
 def as_flooder(flood: Callable[[Path, bytes], None], path: Path, request: bytes) -> None:
@@ -82,6 +91,7 @@ def main() -> None:
                 (ask_on_every_connection, METRICS, "status", {}),
                 (ask_and_hang_up, METRICS, "status", {}),
                 (ask_on_every_connection, HISTORY, "events", {"limit": 1}),
+                (stall_or_never_read, EVENTS, "status", {}),
             ]
             for flood, request, method, params in cases:
                 flooder = multiprocessing.Process(

@@ -218,11 +218,12 @@ def test_a_peer_that_dies_mid_test_leaks_nothing(cluster, rxe, cleanup, victim):
     assert not queue_pairs(rxe[surviving], "RC")
 
 
-def test_sigterm_during_a_test_ends_both_sides_cleanly(cluster, rxe, cleanup):
+@pytest.mark.parametrize("stopped, other", [(0, 1), (1, 0)], ids=["sender", "receiver"])
+def test_sigterm_during_a_test_ends_both_sides_cleanly(cluster, rxe, cleanup, stopped, other):
     client = start_long_test(cluster, rxe, cleanup)
-    cluster[0].stop()
+    cluster[stopped].stop()
     assert client.wait(20) == 3
-    wait_for(lambda: not queue_pairs(rxe[1], "RC"), "the receiver to stop", 20)
+    wait_for(lambda: not queue_pairs(rxe[other], "RC"), "the other side to stop", 20)
 
 
 def test_a_device_can_be_removed_mid_test_and_come_back(cluster, rxe, cleanup):

@@ -53,7 +53,11 @@ def test_losing_three_mads_in_ten_hides_no_fault_and_invents_none(subnet, daemon
         net.console(f'Error "{end}"[1] 30')
     sent = len(net.mads())
     wait_for(lambda: len(net.mads()) > sent + 1000, "a thousand MADs")
-    assert "critical" not in node.log()
+    # ibsim counts each loss as a receive error, so that alert is true, and proves the losses.
+    node.wait_finding("counter.errors")
+    raised = [(e["finding"]["id"], e["finding"]["severity"])
+              for e in node.request("events")["events"]]
+    assert set(raised) == {("counter.errors", "warning")}
     assert_sees_a_downgrade(net, node)
 
 

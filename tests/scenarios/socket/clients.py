@@ -9,10 +9,14 @@ from typing import Any, Iterator, Sequence
 STATUS = b'{"method":"status"}\n'
 
 
-def read_answer(connection: socket.socket) -> Any:
-    """One answer. Anything that was sent after it is lost."""
+def read_line(connection: socket.socket) -> bytes:
+    """Anything that was sent after it is lost."""
     with connection.makefile("rb") as lines:
-        return json.loads(lines.readline())
+        return lines.readline()
+
+
+def read_answer(connection: socket.socket) -> Any:
+    return json.loads(read_line(connection))
 
 
 def ask(connection: socket.socket, line: bytes = STATUS) -> Any:

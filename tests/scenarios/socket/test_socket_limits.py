@@ -1,14 +1,17 @@
 """Clients that send too much, read nothing or are too many, against a daemon short of memory."""
 
-import contextlib
+import json
+import select
+import socket
 import subprocess
 
 import pytest
 
 from harness import RequestError, wait_for
 from harness.limits import memory_cap
+from harness.store import add_filler_events
 from harness.usage import descriptors
-from scenarios.socket.clients import STATUS, acting_as, ask, read_answer
+from scenarios.socket.clients import STATUS, acting_as, ask, read_answer, read_line
 
 MEMORY_CAP_MIB = 160
 
@@ -33,13 +36,34 @@ def test_deep_nesting_is_refused(node):
 
 
 def test_clients_that_stall_or_never_read_hold_up_nobody(node, cable, cleanup):
-    for number in range(120):
-        connection = cleanup.enter_context(node.connect())
-        connection.setblocking(False)
-        with contextlib.suppress(BlockingIOError):
-            connection.sendall(STATUS * 100000 if number % 2 else b'{"method":')
+    stalled, deaf = ([cleanup.enter_context(node.connect()) for _ in range(60)] for _ in range(2))
+    for connection in stalled:
+        connection.sendall(STATUS[:10])
+    for connection in deaf:
+        connection.sendall(STATUS * 1000)
     cable.assert_watched(node)
     node.request("reload")
+    # So the others were served while these waited, and not by closing them.
+    assert all("result" in ask(connection, STATUS[10:]) for connection in stalled)
+    assert all("result" in read_answer(connection) for connection in deaf)
+
+
+def test_large_answers_that_nobody_reads_are_kept_only_to_the_limit(node, cable, cleanup):
+    node.stop()
+    add_filler_events(node.state_dir, 1000)
+    node.start()
+    deaf = [cleanup.enter_context(node.connect()) for _ in range(120)]
+    for connection in deaf:
+        connection.sendall(b'{"method":"events"}\n')
+    wait_for(lambda: len(select.select(deaf, [], [], 0)[0]) == len(deaf), "every answer to begin")
+    cable.assert_watched(node)
+
+    lines = [read_line(connection) for connection in deaf]
+    kept = [line for line in lines if line.startswith(b'{"result"')]
+    assert all(len(json.loads(line)["result"]["events"]) == 1000 for line in kept)
+    assert {json.loads(line)["error"]["code"] for line in set(lines) - set(kept)} == {"busy"}
+    in_the_kernel = len(kept) * deaf[0].getsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF) * 2
+    assert 31 << 20 < sum(map(len, kept)) < (32 << 20) + in_the_kernel
 
 
 def test_clients_that_flood_hold_up_nobody(node, cable, spawn):
