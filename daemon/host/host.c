@@ -6,6 +6,7 @@
 #include "daemon/alerts/alerts.h"
 #include "daemon/host/readers.h"
 #include "daemon/probe/probes.h"
+#include "lib/findings/trouble.h"
 #include "lib/host/explain.h"
 
 #define READ_INTERVAL MINUTE
@@ -233,7 +234,7 @@ static void describe_review(const Manager *manager, json_object *document)
     if (trouble)
         review_note(&review, NOTE_UNCHECKED, "host", NULL,
                     "reading sysfs or /proc %s, so PCIe, CPU and IPoIB facts are %s",
-                    reading_trouble_text(trouble).text, host->snapshot ? "old" : "missing");
+                    trouble_text(trouble).text, host->snapshot ? "old" : "missing");
     alerts_describe(manager, false, alerts);
     explain_ports(&review, json_at(alerts, "findings"));
     if (!trouble)

@@ -1,5 +1,7 @@
 #include "daemon/ports/discovery.h"
 
+#include <errno.h>
+
 #include "daemon/core/log.h"
 #include "daemon/mad/umad_devices.h"
 #include "daemon/sysfs/file.h"
@@ -43,16 +45,15 @@ static bool run_check(void *userdata)
 static void take_result(Discovery *discovery, Check *check)
 {
     Manager *manager = discovery->manager;
-    bool first = discovery->next_scan == 0;
 
     if (check->error < 0 && check->error != discovery->last_error)
         log_warning("cannot list %s/sys/class/infiniband: %s", check->sysroot,
                     strerror(-check->error));
     discovery->last_error = check->error;
     /* Being unable to look is no sign that the known devices have gone. */
-    if (check->error < 0 && !first)
+    if (check->error < 0)
         return;
-    discovery->fingerprint = check->error < 0 ? 0 : check->fingerprint;
+    discovery->fingerprint = check->fingerprint;
     /* The PCI bus isn't in the fingerprint, and changes rarely. */
     discovery->next_scan =
         now_usec() + MAX(2 * manager->config->daemon.remote_interval, SCAN_INTERVAL_MIN);
@@ -87,7 +88,7 @@ void discovery_check(Discovery *discovery, bool forced)
 
     check->discovery = discovery;
     check->sysroot = discovery->manager->options.sysroot;
-    check->scan = forced || now_usec() >= discovery->next_scan;
+    check->scan = forced || discovery->last_error < 0 || now_usec() >= discovery->next_scan;
     check->fingerprint = discovery->fingerprint;
     discovery->checking = true;
     discovery->check_started = now_usec();
@@ -95,9 +96,11 @@ void discovery_check(Discovery *discovery, bool forced)
     worker_submit(discovery->worker, &task, check);
 }
 
-bool discovery_hangs(const Discovery *discovery)
+int discovery_trouble(const Discovery *discovery)
 {
-    return discovery->checking && now_usec() - discovery->check_started > HANG_LIMIT;
+    bool hangs = discovery->checking && now_usec() - discovery->check_started > HANG_LIMIT;
+
+    return hangs ? -ETIMEDOUT : discovery->last_error;
 }
 
 int discovery_new(Manager *manager, DiscoveryHandler *handler, Discovery **ret_discovery)

@@ -15,4 +15,5 @@ void discovery_free(Discovery *discovery);
 /* Scans if the devices look different, if the last scan is old, or if `forced`. */
 void discovery_check(Discovery *discovery, bool forced);
 
-bool discovery_hangs(const Discovery *discovery);
+/* -ETIMEDOUT while a listing hangs, else the error of the last one. */
+int discovery_trouble(const Discovery *discovery);

@@ -43,12 +43,15 @@ void poller_free(Poller *poller)
     free(poller);
 }
 
-static void find_partition(Poller *poller)
+static int read_partition_index(const Poller *poller)
 {
-    if (!poller->channel || !poller->files)
-        return;
+    return poller->files ? port_files_default_pkey_index(poller->files) : 0;
+}
 
-    int index = port_files_default_pkey_index(poller->files);
+/* After a failure the old index stays, until the next poll tries again. */
+static void refresh_partition(Poller *poller)
+{
+    int index = read_partition_index(poller);
 
     poller->knows_partition = index >= 0;
     if (poller->knows_partition)
@@ -59,11 +62,13 @@ static void open_channel(Poller *poller, const PollOrder *order, Usec now)
 {
     MadChannel *channel;
     Error error;
-    int r;
+    int r, index = 0;
 
     /* libibumad never looks for the module again once it has found it missing. */
     if (poller->files && !path_exists("/sys/class/infiniband_mad/abi_version"))
         r = error_set(&error, ENOENT, MAD_MODULE_MISSING);
+    else if ((index = read_partition_index(poller)) < 0)
+        r = error_set(&error, index, "can't read the partition table: %s", strerror(-index));
     else
         r = mad_channel_open(poller->id.device.name, poller->id.number, &channel, &error);
     schedule_next(&poller->open, r < 0, now, order->poll_interval, OPEN_DOUBLINGS);
@@ -76,7 +81,8 @@ static void open_channel(Poller *poller, const PollOrder *order, Usec now)
         mad_channel_pump(poller->channel);
     mad_channel_close(poller->channel);
     poller->channel = channel;
-    poller->knows_partition = false;
+    mad_channel_set_pkey_index(channel, (unsigned)index);
+    poller->knows_partition = true;
 }
 
 static bool has_channel(const Poller *poller)
@@ -262,8 +268,8 @@ Usec poller_poll(Poller *poller, const PollOrder *order)
 
     release(&reading->counters, &poller->held_counters, changed);
     release(&reading->far.counters, &poller->held_far, changed);
-    if (changed || order->after_event || !poller->knows_partition)
-        find_partition(poller);
+    if (poller->channel && (changed || order->after_event || !poller->knows_partition))
+        refresh_partition(poller);
     if (changed && reading->source == SOURCE_SYSFS && poller->polled)
         poller->link = (Schedule){0};
     if (changed || before.lid != reading->link.lid)

@@ -57,6 +57,7 @@ void roster_apply_settings(Manager *manager)
 void roster_update(Manager *manager, Inventory *inventory)
 {
     Ports *ports = manager->ports;
+    bool first = !ports->listed;
     Node node = {
         .ports = xcalloc(inventory->n_ports, sizeof(Port *)),
         .adapters = TAKE(inventory->adapters),
@@ -82,5 +83,6 @@ void roster_update(Manager *manager, Inventory *inventory)
     verdict_judge(manager);
     /* Drivers load after the daemon at many a boot, which must not leave the node unknown. */
     alerts_dismiss(manager, NULL, BIT(FINDING_NODE_NO_DEVICES) | BIT(FINDING_DEVICE_NO_DRIVER));
-    alerts_dismiss(manager, NODE_SUBJECT, BIT(FINDING_DEVICE_UNREADABLE));
+    if (first)
+        alerts_dismiss(manager, NODE_SUBJECT, BIT(FINDING_DEVICE_UNREADABLE));
 }

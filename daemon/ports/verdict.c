@@ -90,7 +90,7 @@ static void report(Manager *manager)
         .settle = config->daemon.settle,
         .active_ports = config->node.active_ports,
         .listed = manager->ports->listed,
-        .listing_hangs = discovery_hangs(manager->ports->discovery),
+        .listing_trouble = discovery_trouble(manager->ports->discovery),
         .started = manager->ports->first_onset,
         .clock = clock_now(),
         .list = &list,
@@ -104,7 +104,7 @@ static void report(Manager *manager)
 
 bool verdict_awaits_listing(const Ports *ports)
 {
-    return !ports->listed && !discovery_hangs(ports->discovery);
+    return !ports->listed && !discovery_trouble(ports->discovery);
 }
 
 void verdict_judge(Manager *manager)

@@ -1,4 +1,5 @@
 lib_sources += files(
   'catalog.c',
   'finding.c',
+  'trouble.c',
 )

@@ -1,8 +1,8 @@
 #include "lib/host/review.h"
 
-#include <errno.h>
 #include <math.h>
 
+#include "lib/findings/trouble.h"
 #include "lib/host/rules.h"
 
 static void review_port(Review *review, const Port *port)
@@ -48,31 +48,19 @@ void review_host(Review *review)
     judge_memlock(review);
 }
 
-Phrase reading_trouble_text(int code)
-{
-    return code == -ETIMEDOUT ? phrase("hangs") : phrase("fails (%s)", strerror(-code));
-}
-
-static const char *reading_trouble_advice(int code)
-{
-    if (code == -ETIMEDOUT)
-        return "Look in the kernel log (journalctl -k) for PCIe errors and hung tasks.";
-    if (code == -EMFILE)
-        return "Raise ibhealthd's limit: LimitNOFILE in its unit, or ulimit -n.";
-    return "Find what uses up this node's memory or its file handles (fs.file-max).";
-}
-
 void review_failed_reading(int code, FindingList *list)
 {
-    /* A key of its own, because a listing that succeeds dismisses the node's. */
     Finding *finding =
-        finding_add(list, FINDING_DEVICE_UNREADABLE, SEVERITY_WARNING, NODE_SUBJECT, "host");
+        finding_add(list, FINDING_DEVICE_UNREADABLE, SEVERITY_WARNING, NODE_SUBJECT, NULL);
 
     finding->cause = xstrdup("host");
     finding_set(&finding->summary,
                 "Reading sysfs or /proc %s, so PCIe and the other host checks have stopped",
-                reading_trouble_text(code).text);
-    finding_set(&finding->advice, "%s", reading_trouble_advice(code));
+                trouble_text(code).text);
+    finding_set(
+        &finding->advice, "%s",
+        trouble_advice(code,
+                       "Look in the kernel log (journalctl -k) for PCIe errors and hung tasks."));
     finding_list_add_blind_spot(list, ALL_FINDINGS, NULL, NULL);
 }
 

@@ -42,7 +42,6 @@ void review_clear(Review *review);
 
 /* The verdict in place of all that, while the host can't be read. -ETIMEDOUT means a hang. */
 void review_failed_reading(int code, FindingList *list);
-Phrase reading_trouble_text(int code);
 
 /* Sets "checked", "unchecked" and "false_leads": arrays of {topic, subject, text}. */
 void review_describe_notes(const Review *review, json_object *document);

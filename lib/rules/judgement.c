@@ -1,4 +1,5 @@
 #include "lib/rules/judgement.h"
+#include "lib/findings/trouble.h"
 
 #define NODE_FINDINGS (BIT(FINDING_NODE_NO_ACTIVE_PORT) | BIT(FINDING_NODE_PORTS_MISSING))
 #define DEVICE_FINDINGS (BIT(FINDING_DEVICE_UNREADABLE) | BIT(FINDING_DEVICE_MISSING))
@@ -131,23 +132,26 @@ static void judge_presence(const Judgement *j)
                 "install rdma-core. In a container, pass in the host's devices.");
 }
 
-static void report_hung_listing(const Judgement *j)
+static void report_failed_listing(const Judgement *j)
 {
     Finding *finding =
         finding_add(j->list, FINDING_DEVICE_UNREADABLE,
                     j->listed ? SEVERITY_WARNING : SEVERITY_UNKNOWN, NODE_SUBJECT, NULL);
 
     finding->cause = xstrdup("listing");
-    finding_set(&finding->summary, "Listing the RDMA devices hangs, so %s",
+    finding_set(&finding->summary, "Listing the RDMA devices %s, so %s",
+                trouble_text(j->listing_trouble).text,
                 j->listed ? "new ones go unnoticed" : "no port is watched");
-    finding_set(&finding->advice, "Look in the kernel log (journalctl -k) for driver or firmware "
-                                  "errors. A hung adapter needs a reset or a reboot.");
+    finding_set(&finding->advice, "%s",
+                trouble_advice(j->listing_trouble,
+                               "Look in the kernel log (journalctl -k) for driver or firmware "
+                               "errors. A hung adapter needs a reset or a reboot."));
 }
 
 void judge_node(const Judgement *j)
 {
-    if (j->listing_hangs)
-        report_hung_listing(j);
+    if (j->listing_trouble)
+        report_failed_listing(j);
     if (!j->listed) {
         finding_list_add_blind_spot(j->list, ALL_FINDINGS, NULL, NULL);
         return;

@@ -7,8 +7,8 @@
 typedef struct Judgement {
     Node *node;
     const NodeMemory *memory;
-    bool listed; /* `node` holds the devices, as of the last listing */
-    bool listing_hangs;
+    bool listed;         /* `node` holds the devices, as of the last listing */
+    int listing_trouble; /* 0, or as for trouble_text() */
     const CounterLimits *limits;
     Usec settle;
     unsigned active_ports; /* 0: not checked */

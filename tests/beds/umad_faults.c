@@ -3,15 +3,19 @@
  * directory UMAD_FAULTS.
  *
  *     open-errno   while it exists, opening a port fails with this errno
+ * pkeys-errno  the same for opening the partition table
  *     generation   changing this number kills the open descriptor: sends fail, and nothing arrives
  *     pkey-index   written here: that of the last query to a PMA
  */
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <infiniband/umad.h>
 #include <limits.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define REAL(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
 
@@ -43,6 +47,21 @@ static int fail_with(long code)
 {
     errno = (int)code;
     return -EIO;
+}
+
+int open64(const char *file, int oflag, ...)
+{
+    long code = strstr(file, "/pkeys/") ? read_number("pkeys-errno") : 0;
+    va_list arguments;
+
+    va_start(arguments, oflag);
+    mode_t mode = oflag & O_CREAT ? va_arg(arguments, mode_t) : 0;
+    va_end(arguments);
+
+    if (code == 0)
+        return REAL(open64)(file, oflag, mode);
+    errno = (int)code;
+    return -1;
 }
 
 /* umad2sim crashes if one descriptor is closed while another is open, so all are really one. */

@@ -91,10 +91,10 @@ def test_host_checks_that_lack_descriptors_are_not_called_healthy(daemon, sysroo
         assert doctor()["health"] == "ok"
         with descriptor_limit(node.pid, 0):
             add_process(sysroot, 812, "slurmd", 65536)
-            wait_for(lambda: doctor()["health"] == "warning", "health to go", explain=doctor)
+            wait_for(lambda: "host" in notes(doctor(), "unchecked"), "a note", explain=doctor)
             blind = doctor()
-    [finding] = blind["findings"]
-    assert (finding["id"], finding["cause"]) == ("device.unreadable", "host")
+    [finding] = [finding for finding in blind["findings"] if finding["cause"] == "host"]
+    assert (blind["health"], finding["id"]) == ("warning", "device.unreadable")
     assert "Too many open files" in finding["summary"] and "LimitNOFILE" in finding["advice"]
     assert "Too many open files" in notes(blind, "unchecked")["host"]
     assert not {"memlock", "pcie"} & {*notes(blind, "checked"), *notes(blind, "unchecked")}

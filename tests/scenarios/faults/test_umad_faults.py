@@ -43,6 +43,19 @@ def test_pma_queries_use_the_default_partition_wherever_it_is(machine, opened_la
     wait_for(lambda: (machine.faults.path / "pkey-index").read_text() == "2\n", "index 2")
 
 
+def test_no_pma_is_asked_while_the_partition_table_cannot_be_read(machine):
+    machine.port.write("pkeys/0", "0x8001")
+    machine.port.write("pkeys/1", "0xffff")
+    machine.faults.write("pkeys-errno", errno.EMFILE)
+    machine.node.start()
+    port = machine.node.wait_port(state="Active")
+    assert not (machine.faults.path / "pkey-index").exists()
+    assert "partition table: Too many open files" in port["unknown"]["mad"]
+    machine.faults.write("pkeys-errno", None)
+    machine.node.wait_port(source="mad", remote={"name": "leaf001"})
+    wait_for(lambda: (machine.faults.path / "pkey-index").read_text() == "1\n", "index 1")
+
+
 def test_sysfs_takes_over_from_silent_mads_without_an_alarm(machine):
     node = machine.node
     node.start()
