@@ -114,8 +114,9 @@ class Daemon:
         process, self.process = self.process, None
         if process is None:
             return
-        process.terminate()
+        # In this order: a later SIGCONT may undo the stop that LeakSanitizer awaits at exit.
         process.send_signal(signal.SIGCONT)
+        process.terminate()
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(TIMEOUT)
         process.kill()
