@@ -7,9 +7,9 @@ import time
 from pathlib import Path
 
 
-def add_filler_events(state_dir: Path, count: int = 60000) -> None:
+def add_filler_events(state_dir: Path, count: int = 60000, size: int = 700) -> None:
     """By default they nearly fill the default max_size, which makes each search of it slow."""
-    body = json.dumps({"event": "raised", "finding": {"summary": "x" * 700}})
+    body = json.dumps({"event": "raised", "finding": {"summary": "x" * size}})
     with contextlib.closing(sqlite3.connect(state_dir / "ibhealth.db")) as store, store:
         store.executemany(
             "INSERT INTO events (time, key, subject, body) VALUES (?, 'leaf/1', 'leaf/1', ?)",

@@ -50,9 +50,9 @@ def test_clients_that_stall_or_never_read_hold_up_nobody(node, cable, cleanup):
 
 def test_large_answers_that_nobody_reads_are_kept_only_to_the_limit(node, cable, cleanup):
     node.stop()
-    add_filler_events(node.state_dir, 1000)
+    add_filler_events(node.state_dir, count=10, size=100_000)
     node.start()
-    deaf = [cleanup.enter_context(node.connect()) for _ in range(120)]
+    deaf = [cleanup.enter_context(node.connect()) for _ in range(60)]
     for connection in deaf:
         connection.sendall(b'{"method":"events"}\n')
     wait_for(lambda: len(select.select(deaf, [], [], 0)[0]) == len(deaf), "every answer to begin")
@@ -60,7 +60,7 @@ def test_large_answers_that_nobody_reads_are_kept_only_to_the_limit(node, cable,
 
     lines = [read_line(connection) for connection in deaf]
     kept = [line for line in lines if line.startswith(b'{"result"')]
-    assert all(len(json.loads(line)["result"]["events"]) == 1000 for line in kept)
+    assert all(len(json.loads(line)["result"]["events"]) == 10 for line in kept)
     assert {json.loads(line)["error"]["code"] for line in set(lines) - set(kept)} == {"busy"}
     in_the_kernel = len(kept) * deaf[0].getsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF) * 2
     assert 31 << 20 < sum(map(len, kept)) < (32 << 20) + in_the_kernel
