@@ -58,19 +58,32 @@ static void refresh_partition(Poller *poller)
         mad_channel_set_pkey_index(poller->channel, (unsigned)index);
 }
 
-static void open_channel(Poller *poller, const PollOrder *order, Usec now)
+static int new_channel(const Poller *poller, MadChannel **ret_channel, Error *error)
 {
-    MadChannel *channel;
-    Error error;
-    int r, index = 0;
-
     /* libibumad never looks for the module again once it has found it missing. */
     if (poller->files && !path_exists("/sys/class/infiniband_mad/abi_version"))
-        r = error_set(&error, ENOENT, MAD_MODULE_MISSING);
-    else if ((index = read_partition_index(poller)) < 0)
-        r = error_set(&error, index, "can't read the partition table: %s", strerror(-index));
-    else
-        r = mad_channel_open(poller->id.device.name, poller->id.number, &channel, &error);
+        return error_set(error, ENOENT, MAD_MODULE_MISSING);
+
+    int r = mad_channel_open(poller->id.device.name, poller->id.number, ret_channel, error);
+
+    if (r < 0)
+        return r;
+    /* Only now, or a daemon without umad access would search the table at every try. */
+    r = read_partition_index(poller);
+    if (r < 0) {
+        mad_channel_close(TAKE(*ret_channel));
+        return error_set(error, r, "can't read the partition table: %s", strerror(-r));
+    }
+    mad_channel_set_pkey_index(*ret_channel, (unsigned)r);
+    return 0;
+}
+
+static void open_channel(Poller *poller, const PollOrder *order, Usec now)
+{
+    MadChannel *channel = NULL;
+    Error error;
+    int r = new_channel(poller, &channel, &error);
+
     schedule_next(&poller->open, r < 0, now, order->poll_interval, OPEN_DOUBLINGS);
     if (r < 0) {
         TEXT_COPY(poller->reading.mad_problem, error.message);
@@ -81,7 +94,6 @@ static void open_channel(Poller *poller, const PollOrder *order, Usec now)
         mad_channel_pump(poller->channel);
     mad_channel_close(poller->channel);
     poller->channel = channel;
-    mad_channel_set_pkey_index(channel, (unsigned)index);
     poller->knows_partition = true;
 }
 

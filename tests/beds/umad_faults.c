@@ -3,7 +3,7 @@
  * directory UMAD_FAULTS.
  *
  *     open-errno   while it exists, opening a port fails with this errno
- * pkeys-errno  the same for opening the partition table
+ *     pkeys-errno  the same for opening the partition table
  *     generation   changing this number kills the open descriptor: sends fail, and nothing arrives
  *     pkey-index   written here: that of the last query to a PMA
  */

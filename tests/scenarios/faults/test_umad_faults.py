@@ -74,11 +74,13 @@ def test_sysfs_takes_over_from_silent_mads_without_an_alarm(machine):
 ])
 def test_a_umad_device_that_cannot_be_opened_is_explained_and_tried_again(machine, code, cure):
     machine.faults.write("open-errno", code)
+    machine.faults.write("pkeys-errno", errno.ENFILE)  # would be told, if the table were searched
     node = machine.node
     node.start()
     assert cure in node.wait_port(source="sysfs", state="Active")["unknown"]["mad"]
     with pytest.raises(RequestError, match=cure):
         node.request("fabric")
+    machine.faults.write("pkeys-errno", None)
     machine.faults.write("open-errno", None)
     node.wait_port(source="mad", remote={"name": "leaf001"})
 
