@@ -5,6 +5,7 @@
 
 #include "daemon/alerts/alerts.h"
 #include "daemon/host/readers.h"
+#include "daemon/ports/ports.h"
 #include "daemon/probe/probes.h"
 #include "lib/findings/trouble.h"
 #include "lib/host/explain.h"
@@ -34,7 +35,7 @@ typedef struct ReadJob {
     char *root;
     PortToRead *ports;
     size_t n_ports;
-    bool thorough;
+    bool ports_known, thorough;
     ReaderCache cache;
     HostSnapshot *snapshot;
     int failure;
@@ -70,12 +71,15 @@ static Review review_of(const Manager *manager, const Measured *measured)
     return (Review){&manager->node, host->snapshot ?: &unread, &host->history, measured};
 }
 
-static void judge(Manager *manager)
+static void judge(Manager *manager, bool ports_known)
 {
     AUTO_FREE Measured *measured = measure_ports(manager);
     CLEANUP(review_clear) Review review = review_of(manager, measured);
 
     review_host(&review);
+    /* A reading covers only the ports that it was given, so alerts from before a restart stay. */
+    if (!ports_known)
+        finding_list_add_blind_spot(&review.findings, ~BIT(FINDING_DEVICE_UNREADABLE), NULL, NULL);
     alerts_report(manager, SCOPE_HOST, &review.findings);
 }
 
@@ -118,7 +122,7 @@ static void adopt_reading(Manager *manager, ReadJob *job)
     job->cache = (ReaderCache){0};
     host->awaited &= host->outdated;
     pcie_history_add(&host->history, host->snapshot);
-    judge(manager);
+    judge(manager, job->ports_known);
     schedule(manager);
 }
 
@@ -165,6 +169,7 @@ static void start_reading(void *userdata)
     *job = (ReadJob){
         .manager = manager,
         .root = xstrdup(manager->options.sysroot),
+        .ports_known = ports_are_known(manager),
         .thorough =
             host->awaited || host->read_started - host->thorough_started > THOROUGH_INTERVAL,
         .cache = host->cache,

@@ -117,6 +117,11 @@ static bool ports_busy(const Manager *manager)
     return verdict_awaits_listing(ports) || ports->unjudged;
 }
 
+bool ports_are_known(const Manager *manager)
+{
+    return manager->ports->known;
+}
+
 void ports_notice_event(Manager *manager, const char *device, unsigned port, bool dropped)
 {
     FOR_EACH_AGENT(agent, manager) {

@@ -6,6 +6,9 @@
 
 extern const Service ports_service;
 
+/* False until the devices have been listed, and their ports read, for the first time. */
+bool ports_are_known(const Manager *manager);
+
 /* Polls a device's port at once; port 0 means all of them. `dropped`: its link just went down. */
 void ports_notice_event(Manager *manager, const char *device, unsigned port, bool dropped);
 

@@ -1,4 +1,3 @@
-#include "daemon/alerts/alerts.h"
 #include "daemon/core/log.h"
 #include "daemon/ports/state.h"
 
@@ -57,7 +56,6 @@ void roster_apply_settings(Manager *manager)
 void roster_update(Manager *manager, Inventory *inventory)
 {
     Ports *ports = manager->ports;
-    bool first = !ports->listed;
     Node node = {
         .ports = xcalloc(inventory->n_ports, sizeof(Port *)),
         .adapters = TAKE(inventory->adapters),
@@ -81,8 +79,4 @@ void roster_update(Manager *manager, Inventory *inventory)
             agent_poll(agent);
     /* At once, because other services hold pointers to ports, and devices wait to be let go. */
     verdict_judge(manager);
-    /* Drivers load after the daemon at many a boot, which must not leave the node unknown. */
-    alerts_dismiss(manager, NULL, BIT(FINDING_NODE_NO_DEVICES) | BIT(FINDING_DEVICE_NO_DRIVER));
-    if (first)
-        alerts_dismiss(manager, NODE_SUBJECT, BIT(FINDING_DEVICE_UNREADABLE));
 }

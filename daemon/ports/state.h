@@ -10,6 +10,7 @@ typedef struct Ports {
     Discovery *discovery;
     Timer *tick, *judge;
     bool listed;      /* the first inventory is in */
+    bool known;       /* and its ports have been read */
     bool unjudged;    /* there are readings that the rules haven't seen */
     bool changed;     /* and the other services should hear of them */
     Usec first_onset; /* since when what is found at start-up counts as having lasted */

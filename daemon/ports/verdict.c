@@ -102,6 +102,15 @@ static void report(Manager *manager)
     alerts_report(manager, SCOPE_NODE, &list);
 }
 
+/* Drivers load after the daemon at many a boot, which must not leave the node unknown. */
+static void end_wait_for_ports(Manager *manager)
+{
+    alerts_dismiss(manager, NULL, DRIVERLESS_FINDINGS);
+    if (!manager->ports->known)
+        alerts_dismiss(manager, NODE_SUBJECT, BIT(FINDING_DEVICE_UNREADABLE));
+    manager->ports->known = true;
+}
+
 bool verdict_awaits_listing(const Ports *ports)
 {
     return !ports->listed && !discovery_trouble(ports->discovery);
@@ -115,6 +124,8 @@ void verdict_judge(Manager *manager)
     if (verdict_awaits_listing(ports))
         return;
     report(manager);
+    if (ports->listed && !node_has_new_port(&manager->node))
+        end_wait_for_ports(manager);
     ports->unjudged = false;
     if (ports->changed) {
         ports->changed = false;

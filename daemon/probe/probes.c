@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "daemon/alerts/alerts.h"
+#include "daemon/ports/ports.h"
 #include "daemon/probe/listener.h"
 #include "daemon/probe/methods.h"
 #include "daemon/probe/rails.h"
@@ -38,7 +39,7 @@ static void judge(void *userdata)
     if (probes->enabled)
         probe_rules(&probes->mesh, now_usec(), manager->config->daemon.settle, &list);
     /* Until the ports are known, findings from before a restart can't be told to be over. */
-    if (probes->enabled && !manager->ready)
+    if (probes->enabled && !(manager->ready && ports_are_known(manager)))
         finding_list_add_blind_spot(&list, ALL_FINDINGS, NULL, NULL);
     alerts_report(manager, SCOPE_PROBES, &list);
     if (probes->mesh.n_peers > 0)

@@ -1,5 +1,4 @@
-/* Words for why sysfs or /proc can't be read. The code is a negative errno; -ETIMEDOUT is a hang.
- */
+/* Words for why sysfs or /proc can't be read, from a negative errno. -ETIMEDOUT is a hang. */
 #pragma once
 
 #include "lib/base/text.h"

@@ -27,6 +27,14 @@ bool port_shares_cable(const Node *node, const Port *port)
     return false;
 }
 
+bool node_has_new_port(const Node *node)
+{
+    FOR_EACH(port, node->ports, node->n_ports)
+        if (port_is_watched(*port) && (*port)->reading.time == 0)
+            return true;
+    return false;
+}
+
 Port *node_find_port(const Node *node, const char *name)
 {
     Port *on_device = NULL;

@@ -143,5 +143,8 @@ double port_data_gbps(const Port *port);
 /* Whether this is a virtual function whose cable another port of the node already stands for. */
 bool port_shares_cable(const Node *node, const Port *port);
 
+/* Whether a watched port has yet to give its first reading. */
+bool node_has_new_port(const Node *node);
+
 /* Takes "mlx5_0/1", "mlx5_0:1", or "mlx5_0" if that has one port. NULL if there is none. */
 Port *node_find_port(const Node *node, const char *name);

@@ -4,6 +4,9 @@
 #include "lib/memory/node_memory.h"
 #include "lib/rules/counter_rules.h"
 
+/* What a driver that loads late puts an end to. */
+#define DRIVERLESS_FINDINGS (BIT(FINDING_NODE_NO_DEVICES) | BIT(FINDING_DEVICE_NO_DRIVER))
+
 typedef struct Judgement {
     Node *node;
     const NodeMemory *memory;
