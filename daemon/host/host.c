@@ -77,7 +77,7 @@ static void judge(Manager *manager, bool ports_known)
     CLEANUP(review_clear) Review review = review_of(manager, measured);
 
     review_host(&review);
-    /* A reading covers only the ports that it was given, so alerts from before a restart stay. */
+    /* A reading covers only the ports that it was given. */
     if (!ports_known)
         finding_list_add_blind_spot(&review.findings, ~BIT(FINDING_DEVICE_UNREADABLE), NULL, NULL);
     alerts_report(manager, SCOPE_HOST, &review.findings);

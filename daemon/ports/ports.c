@@ -119,7 +119,13 @@ static bool ports_busy(const Manager *manager)
 
 bool ports_are_known(const Manager *manager)
 {
-    return manager->ports->known;
+    const Ports *ports = manager->ports;
+
+    if (manager->node.n_ports == 0)
+        FOR_EACH(memory, ports->memory.items, ports->memory.count)
+            if ((*memory)->seen_active && port_memory_is_missed(*memory))
+                return false;
+    return ports->known;
 }
 
 void ports_notice_event(Manager *manager, const char *device, unsigned port, bool dropped)

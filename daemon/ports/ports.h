@@ -6,7 +6,7 @@
 
 extern const Service ports_service;
 
-/* False until the devices have been listed, and their ports read, for the first time. */
+/* False until the ports have first been read, and while all are gone but some are expected back. */
 bool ports_are_known(const Manager *manager);
 
 /* Polls a device's port at once; port 0 means all of them. `dropped`: its link just went down. */

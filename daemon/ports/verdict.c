@@ -90,6 +90,7 @@ static void report(Manager *manager)
         .settle = config->daemon.settle,
         .active_ports = config->node.active_ports,
         .listed = manager->ports->listed,
+        .known = manager->ports->known,
         .listing_trouble = discovery_trouble(manager->ports->discovery),
         .started = manager->ports->first_onset,
         .clock = clock_now(),
@@ -106,9 +107,10 @@ static void report(Manager *manager)
 static void end_wait_for_ports(Manager *manager)
 {
     alerts_dismiss(manager, NULL, DRIVERLESS_FINDINGS);
-    if (!manager->ports->known)
-        alerts_dismiss(manager, NODE_SUBJECT, BIT(FINDING_DEVICE_UNREADABLE));
-    manager->ports->known = true;
+    if (manager->ports->known)
+        return;
+    alerts_dismiss(manager, NODE_SUBJECT, BIT(FINDING_DEVICE_UNREADABLE));
+    manager->ports->known = manager->ports->changed = true;
 }
 
 bool verdict_awaits_listing(const Ports *ports)

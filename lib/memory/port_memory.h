@@ -90,3 +90,8 @@ void port_memory_free(PortMemory *memory);
 /* The stored form. Reading tolerates missing members. */
 json_object *port_memory_to_json(const PortMemory *memory, Clock clock);
 PortMemory *port_memory_from_json(const char *key, json_object *json, Clock clock);
+
+static inline bool port_memory_is_missed(const PortMemory *memory)
+{
+    return !memory->present && !memory->accepted_down && !memory->unwatched;
+}

@@ -44,11 +44,6 @@ static Severity absence_severity(const Judgement *j, bool seen_working, Usec sin
     return j->clock.now - since >= grace ? SEVERITY_CRITICAL : SEVERITY_WARNING;
 }
 
-static bool is_missed(const PortMemory *memory)
-{
-    return !memory->present && !memory->accepted_down && !memory->unwatched;
-}
-
 static void report_missing(const Judgement *j, const PortMemory *memory)
 {
     /* Names shift down when a card goes, so another port may have this one's by now. */
@@ -81,8 +76,8 @@ static void judge_driver(const Judgement *j, const PciAdapter *adapter)
 
         if (memory->present || !text_equal(memory->pci, adapter->address))
             continue;
-        excused = excused || !is_missed(memory);
-        if (!is_missed(memory))
+        excused = excused || !port_memory_is_missed(memory);
+        if (!port_memory_is_missed(memory))
             continue;
         /* An Ethernet card that was never used for RDMA doesn't need its RDMA driver. */
         if (adapter->is_infiniband || memory->seen_active)
@@ -160,7 +155,7 @@ void judge_devices(const Judgement *j)
     FOR_EACH(entry, j->memory->items, j->memory->count) {
         const PortMemory *memory = *entry;
 
-        if (is_missed(memory) && !node_find_adapter(j->node, memory->pci))
+        if (port_memory_is_missed(memory) && !node_find_adapter(j->node, memory->pci))
             report_missing(j, memory);
     }
 }

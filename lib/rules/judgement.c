@@ -159,7 +159,8 @@ void judge_node(const Judgement *j)
     /* That a port is listed doesn't yet make the node healthy. */
     if (node_has_new_port(j->node)) {
         finding_list_add_blind_spot(j->list, DRIVERLESS_FINDINGS, NULL, NULL);
-        finding_list_add_blind_spot(j->list, BIT(FINDING_DEVICE_UNREADABLE), NODE_SUBJECT, NULL);
+        if (!j->known)
+            finding_list_add_blind_spot(j->list, ALL_FINDINGS, NODE_SUBJECT, NULL);
     }
 
     FOR_EACH(entry, j->node->ports, j->node->n_ports) {

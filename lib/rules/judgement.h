@@ -11,6 +11,7 @@ typedef struct Judgement {
     Node *node;
     const NodeMemory *memory;
     bool listed;         /* `node` holds the devices, as of the last listing */
+    bool known;          /* all its ports had been read, at some time before this judgement */
     int listing_trouble; /* 0, or as for trouble_text() */
     const CounterLimits *limits;
     Usec settle;
