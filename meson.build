@@ -29,6 +29,10 @@ add_project_arguments(
   ),
   language: 'c',
 )
+# Clang's UBSan includes this check, and GCC's must catch the same when it replays the seeds.
+if get_option('b_sanitize').contains('undefined')
+  add_project_arguments('-fsanitize=float-cast-overflow', language: 'c')
+endif
 if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
 endif

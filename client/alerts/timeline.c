@@ -51,8 +51,8 @@ static Row read_row(const Timeline *timeline, const char *path, const char *coun
         double value = json_double_at(timeline->samples[i], path);
         json_object *rises = json_object_at(timeline->samples[i], path);
 
-        if (counter && rises)
-            value = (double)json_uint_at(rises, counter, 0);
+        if (counter)
+            value = rises ? (double)json_uint_at(rises, counter, 0) : NAN;
         row.values[i] = value;
         if (isnan(value))
             continue;

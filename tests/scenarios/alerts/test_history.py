@@ -3,6 +3,7 @@
 import pytest
 
 from harness import ctl, wait_for
+from scenarios.client.documents import show
 
 
 def samples(node, subject="mlx5_0/1", **params):
@@ -118,3 +119,13 @@ def test_mistakes_are_refused(daemon, sysroot, cable, arguments, complaint):
 def test_any_range_gives_a_bounded_answer(daemon, sysroot, cable, times):
     result = daemon(sysroot=sysroot).request("history", subject="mlx5_0", **times)
     assert sum(len(series["samples"]) for series in result["series"]) <= 1
+
+
+def test_a_saved_sample_with_a_number_for_its_counters_counts_as_not_measured():
+    samples = [{"time": "2020-01-01T12:00:00.000Z", "local": -1e308},
+               {"time": "2020-01-01T12:01:00.000Z", "local": {"SymbolErrorCounter": 3}}]
+    saved = {"subject": "mlx5_0/1", "kind": "port", "step_s": 60, "events": [],
+             "since": "2020-01-01T12:00:00.000Z", "until": "2020-01-01T12:02:00.000Z",
+             "series": [{"samples": samples}]}
+    text = show(saved, "history", "mlx5_0/1", check=True).stdout
+    assert "SymbolErrorCounter at this end: +3, all at" in text
