@@ -31,9 +31,10 @@ class Cluster(list):
                  explain=node.status)
 
     def wait_healthy(self):
+        # Losses left in the window would let the onset of an outage raise peer.loss, which stays.
         for node in self:
-            wait_for(lambda: [p["state"] for p in node.status()["peers"]] == ["ok", "ok"],
-                     "both peers to be ok", explain=node.status)
+            wait_for(lambda: [(p["state"], p["loss"]) for p in node.status()["peers"]]
+                     == [("ok", 0)] * 2, "both peers to be ok", explain=node.status)
             self.wait_complaints(node)
 
 
