@@ -157,6 +157,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sysroot", type=Path, help="a capture with 9 ports (default: generated)")
     arguments = parser.parse_args()
+    if arguments.sysroot and not (arguments.sysroot / "sys/class/infiniband").is_dir():
+        parser.error(f"{arguments.sysroot} has no sys/class/infiniband; is the capture unpacked?")
     with tempfile.TemporaryDirectory(prefix="ibh-") as name:
         scratch = Path(name)
         sysroot = arguments.sysroot or eight_rails(folder(scratch, "machine"))
