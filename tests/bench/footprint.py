@@ -3,6 +3,7 @@
 
 import argparse
 import contextlib
+import socket
 import statistics
 import subprocess
 import sys
@@ -119,15 +120,35 @@ def command_times_ms(daemon: Daemon, net: Subnet) -> tuple[float, float]:
     return 1000 * statistics.median(ours), 1000 * statistics.median(theirs)
 
 
-def query_p99_ms(daemon: Daemon) -> float:
-    output = run(BUILD / "tests/bench/socket-load", daemon.socket_path, 100, 100000, check=True)
+def query_p99_ms(socket_path: Path) -> float:
+    output = run(BUILD / "tests/bench/socket-load", socket_path, 100, 100000, check=True)
     return statistics.quantiles(map(int, output.stdout.split()), n=100)[98] / 1000
+
+
+def floor_p99_ms(daemon: Daemon) -> float:
+    """The same load on a server that only sends as many bytes: the machine's own share."""
+    path = daemon.directory / "floor"
+    with daemon.connect() as client, socket.socket(socket.AF_UNIX) as listener:
+        client.sendall(b'{"method":"status"}\n')
+        length = len(client.makefile("rb").readline())
+        listener.bind(str(path))
+        listener.listen(128)
+        with popen(BUILD / "tests/bench/socket-floor", length, stdin=listener) as server:
+            try:
+                return query_p99_ms(path)
+            finally:
+                server.terminate()
 
 
 def report(what: str, value: float, limit: float, basis: str = "") -> bool:
     verdict = "ok" if value <= limit else "MISS"
-    print(f"{what:<34} {value:8.3f}  limit {limit:7.3f}  {verdict:<4}  {basis}", flush=True)
+    print(f"{what:<35} {value:8.3f}  limit {limit:7.3f}  {verdict:<4}  {basis}", flush=True)
     return value <= limit
+
+
+def report_queries(what: str, daemon: Daemon) -> bool:
+    return report(f"Query p99, 100 clients, {what}, ms", query_p99_ms(daemon.socket_path), 5,
+                  f"bare server {floor_p99_ms(daemon):.2f}")
 
 
 def measure(scratch: Path, sysroot: Path) -> Iterator[bool]:
@@ -142,7 +163,7 @@ def measure(scratch: Path, sysroot: Path) -> Iterator[bool]:
 
     defaults = {"daemon": dict.fromkeys(INTERVALS), "probe": {"interval": None}}
     with Daemon(folder(scratch, "busy"), defaults, sysroot=sysroot) as daemon:
-        yield report("Query p99, 100 clients, 9 ports, ms", query_p99_ms(daemon), 5)
+        yield report_queries("9 ports", daemon)
     with Subnet(folder(scratch, "subnet"), fat_tree(), "real-widths") as net:
         with Daemon(folder(scratch, "idle"), defaults, subnet=net) as daemon:
             cpu, wake_ups = idle_cost(daemon)
@@ -150,7 +171,7 @@ def measure(scratch: Path, sysroot: Path) -> Iterator[bool]:
             yield report("Idle wake-ups a second", wake_ups, 10)
             status, ibstat = command_times_ms(daemon, net)
             yield report("ibhealthctl status, ms", status, ibstat, "ibstat")
-            yield report("Query p99, 100 clients, 1 port, ms", query_p99_ms(daemon), 5)
+            yield report_queries("1 port", daemon)
 
 
 def main() -> int:
