@@ -11,7 +11,7 @@ import tempfile
 import time
 import urllib.request
 from pathlib import Path
-from typing import Iterator, NamedTuple
+from typing import Any, Iterator, NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
@@ -47,6 +47,15 @@ def eight_rails(directory: Path) -> Path:
     return directory
 
 
+@contextlib.contextmanager
+def serving(*command: Any, **options: Any) -> Iterator["subprocess.Popen[Any]"]:
+    with popen(*command, **options) as server:
+        try:
+            yield server
+        finally:
+            server.terminate()
+
+
 def exporter_cost(sysroot: Path) -> Cost:
     address = f"127.0.0.1:{free_port()}"
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -56,21 +65,18 @@ def exporter_cost(sysroot: Path) -> Cost:
             return b"node_infiniband_state_id" in page.read()
         return False
 
-    with popen(
+    with serving(
         "prometheus-node-exporter", "--collector.disable-defaults", "--collector.infiniband",
         "--web.disable-exporter-metrics", f"--path.sysfs={sysroot}/sys",
         f"--web.listen-address={address}", stderr=subprocess.DEVNULL,
     ) as exporter:
-        try:
-            wait_for(scrape, "node_exporter to show the ports")
-            before = cpu_seconds(exporter.pid)
-            for _ in range(ROUNDS):
-                time.sleep(0.05)
-                assert scrape()
-            spent = cpu_seconds(exporter.pid) - before
-            return Cost(resident_mib(exporter.pid), 1000 * spent / ROUNDS)
-        finally:
-            exporter.terminate()
+        wait_for(scrape, "node_exporter to show the ports")
+        before = cpu_seconds(exporter.pid)
+        for _ in range(ROUNDS):
+            time.sleep(0.05)
+            assert scrape()
+        spent = cpu_seconds(exporter.pid) - before
+        return Cost(resident_mib(exporter.pid), 1000 * spent / ROUNDS)
 
 
 def daemon_cost(daemon: Daemon) -> Cost:
@@ -128,16 +134,12 @@ def query_p99_ms(socket_path: Path) -> float:
 def floor_p99_ms(daemon: Daemon) -> float:
     """The same load on a server that only sends as many bytes: the machine's own share."""
     path = daemon.directory / "floor"
-    with daemon.connect() as client, socket.socket(socket.AF_UNIX) as listener:
-        client.sendall(b'{"method":"status"}\n')
-        length = len(client.makefile("rb").readline())
+    length = len(daemon.answer_line("status"))
+    with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(str(path))
         listener.listen(128)
-        with popen(BUILD / "tests/bench/socket-floor", length, stdin=listener) as server:
-            try:
-                return query_p99_ms(path)
-            finally:
-                server.terminate()
+        with serving(BUILD / "tests/bench/socket-floor", length, stdin=listener):
+            return query_p99_ms(path)
 
 
 def report(what: str, value: float, limit: float, basis: str = "") -> bool:

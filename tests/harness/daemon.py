@@ -192,15 +192,18 @@ class Daemon:
         connection.settimeout(TIMEOUT)
         return connection
 
-    def request(self, method: str, /, **params: Any) -> Any:
-        """The result of one request; an error raises RequestError."""
+    def answer_line(self, method: str, /, **params: Any) -> bytes:
         self._assert_running()
         message: Json = {"method": method, "params": params} if params else {"method": method}
         with self.connect() as connection, connection.makefile("rb") as lines:
             connection.sendall(json.dumps(message).encode() + b"\n")
             line = lines.readline()
         assert line, f"no answer to {message}:\n{self.log()}"
-        answer = json.loads(line)
+        return line
+
+    def request(self, method: str, /, **params: Any) -> Any:
+        """The result of one request; an error raises RequestError."""
+        answer = json.loads(self.answer_line(method, **params))
         if "error" in answer:
             raise RequestError(answer["error"])
         return answer["result"]
